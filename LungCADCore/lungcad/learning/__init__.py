@@ -1,0 +1,1 @@
+"""Feature selection, resampling, ROC analysis and training. Analyses never import this package."""

@@ -1,0 +1,1 @@
+"""The shipped models, and the file format of all models."""

@@ -1,0 +1,45 @@
+"""What a user can ask of an outline beyond the click."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from lungcad.scan import Point
+
+Method = Literal["learned", "paper"]
+"""The contour with its learned boundary term, or with that term's weight at zero."""
+
+
+@dataclass(frozen=True)
+class Corrections:
+    """A reader's changes to the automatic outline."""
+
+    size: float = 0.0
+    """Below zero shrinks the outline and above zero grows it. The useful range is -5 to 5."""
+    include: tuple[Point, ...] = ()
+    exclude: tuple[Point, ...] = ()
+
+
+@dataclass(frozen=True)
+class Box:
+    """A volume of interest along the LPS axes, which the outline does not leave."""
+
+    low: Point
+    high: Point
+
+
+@dataclass(frozen=True)
+class ContourWeights:
+    """The weights of the active contour's energies."""
+
+    continuity: float
+    curvature: float
+    gradient: float
+    balloon: float
+    mask: float
+    learned: float
+
+
+WEIGHTS: dict[Method, ContourWeights] = {
+    "learned": ContourWeights(continuity=0.5, curvature=0.0, gradient=0.2, balloon=0.0, mask=0.0, learned=1.0),
+    "paper": ContourWeights(continuity=1.0, curvature=0.5, gradient=1.0, balloon=0.0, mask=3.0, learned=0.0),
+}

@@ -1,0 +1,115 @@
+"""What the analysis of one nodule returns. Everything is immutable, and in LPS millimetres."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import SimpleITK as sitk
+
+from lungcad.scan import Point
+
+NoduleType = Literal["solid", "part-solid", "ground glass"]
+Plane = Literal["axial", "coronal", "sagittal"]
+
+
+@dataclass(frozen=True)
+class Ruler:
+    start: Point
+    end: Point
+
+    @property
+    def length_mm(self) -> float:
+        return math.dist(self.start, self.end)
+
+
+@dataclass(frozen=True)
+class Diameters:
+    """The longest chord of a body, without its spicules, and the longest one at right angles in the same plane."""
+
+    long: Ruler
+    short: Ruler
+    plane: Plane
+
+    @property
+    def mean_mm(self) -> float:
+        return (self.long.length_mm + self.short.length_mm) / 2
+
+
+@dataclass(frozen=True)
+class Measurements:
+    volume_mm3: float
+    mass_mg: float
+    mean_hu: float
+    diameters: Diameters
+    nodule_type: NoduleType
+    solid_volume_mm3: float
+    solid_diameters: Diameters | None
+    """Those of the largest solid part, for a part-solid nodule only."""
+    spiculated: bool
+    calcified: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """The outline as a closed triangle mesh."""
+
+    vertices: np.ndarray
+    triangles: np.ndarray
+    radii_mm: np.ndarray
+    """Each vertex's distance from the nodule's weighted centroid."""
+
+
+@dataclass(frozen=True)
+class Reason:
+    """A trait that moved the score."""
+
+    trait: str
+    """In a radiologist's words, such as "large size" or "spiculated margin"."""
+    effect: float
+    """In log odds, against a typical training nodule. Above zero raises the score."""
+
+
+@dataclass(frozen=True)
+class Score:
+    value: float
+    """From 0 to 1. Never show it as a percentage, and always with `meaning`."""
+    meaning: str
+    model_name: str
+    model_version: str
+    reasons: tuple[Reason, ...]
+    """The strongest first."""
+    above_benign: float
+    """The share of the training nodules rated benign that score lower."""
+    above_malignant: float
+    """The share of the training nodules rated malignant that score lower."""
+
+
+@dataclass(frozen=True, eq=False)
+class Nodule:
+    center: Point
+    """The centroid, weighted by CT value."""
+    mask: sitk.Image
+    """1 inside the outline, on a crop of the scan's own grid."""
+    solid_mask: sitk.Image | None
+    """The solid part on the grid of `mask`, for a part-solid nodule only."""
+    surface: Surface
+    radius_map_mm: np.ndarray
+    """The outermost radius in each direction. Rows run from superior to inferior, and columns
+    from posterior through right, anterior and left back to posterior."""
+    measurements: Measurements
+    features: dict[str, float]
+    score: Score
+    outline_source: Literal["learned", "paper", "user"]
+    outline_version: str
+    """The version of the boundary model, or "" where none was used."""
+    warnings: tuple[str, ...] = ()
+    """Sentences for the reader, such as that the scan's edge cuts the nodule."""
+
+    @property
+    def volume_mm3(self) -> float:
+        return self.measurements.volume_mm3
+
+    @property
+    def malignancy(self) -> float:
+        return self.score.value

@@ -1,0 +1,1 @@
+"""Test suites, the Slicer host and the benchmarks."""
