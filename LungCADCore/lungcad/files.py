@@ -1,16 +1,88 @@
 """Files that appear whole or not at all."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from itertools import chain, count
 from pathlib import Path
+
+from lungcad.errors import InputError
+
+_DRAFT = ".draft-"
+
+
+class ResultsExistError(InputError):
+    """Writing would replace earlier results."""
 
 
 @contextmanager
 def written_whole(path: Path) -> Iterator[Path]:
     """Yield a draft of the same name, which takes the place of `path` only if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".draft-") as folder:
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=_DRAFT) as folder:
         draft = Path(folder) / path.name
         yield draft
         draft.replace(path)
+
+
+@contextmanager
+def results_folder(folder: Path, names: Collection[str], *, overwrite: bool = False) -> Iterator[Path]:
+    """Yield an empty draft folder, whose content moves into `folder` only if the block succeeds.
+
+    `names` are all the entries that the job can write. If `folder` holds any, `ResultsExistError` is raised at once.
+    With `overwrite` they all go instead, so that no stale file stays beside the new ones. Other files are left alone.
+    """
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file, but the results need a folder.")
+    if not overwrite:
+        _refuse_existing(folder, names)
+    # The draft shares the folder's file system, so that moving it is a rename.
+    nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
+    try:
+        scratch = tempfile.TemporaryDirectory(dir=nearest, prefix=_DRAFT)
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}.") from error
+    with scratch:
+        draft, replaced = Path(scratch.name, "new"), Path(scratch.name, "old")
+        draft.mkdir()
+        replaced.mkdir()
+        yield draft
+        if not folder.exists():
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            draft.rename(folder)
+            return
+        written = [entry.name for entry in draft.iterdir()]
+        if not overwrite:
+            _refuse_existing(folder, written)
+        _move_all(
+            [(folder / name, replaced / name) for name in _existing(folder, [*names, *written])]
+            + [(draft / name, folder / name) for name in written]
+        )
+
+
+def unused_name(path: Path) -> Path:
+    """`path`, or else the first of `path-2`, `path-3` and so on that does not exist."""
+    numbered = (path.with_name(f"{path.name}-{number}") for number in count(2))
+    return next(candidate for candidate in chain([path], numbered) if not candidate.exists())
+
+
+def _existing(folder: Path, names: Collection[str]) -> list[str]:
+    return sorted({name for name in names if (folder / name).exists()})
+
+
+def _refuse_existing(folder: Path, names: Collection[str]) -> None:
+    if found := _existing(folder, names):
+        raise ResultsExistError(f"{folder} already holds results ({', '.join(found)}). Choose another folder.")
+
+
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    """Make every move or none: on Windows, a table that is open in a spreadsheet cannot be moved."""
+    done = []
+    try:
+        for source, target in moves:
+            source.rename(target)
+            done.append((source, target))
+    except BaseException:
+        for source, target in reversed(done):
+            target.rename(source)
+        raise
