@@ -1,0 +1,39 @@
+"""Numbers as people type them: decimal points or commas, and grouped thousands."""
+
+import math
+import re
+from collections.abc import Iterable
+
+_TYPOGRAPHY = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " ", "\u2019": " ", "'": " "})
+_FORMS = {
+    mark: re.compile(rf"[+-]?(?=[{mark}]?\d)(\d*|[1-9]\d{{0,2}}([{group} ]\d{{3}})+)([{mark}]\d*)?([eE][+-]?\d+)?")
+    for mark, group in (".,", ",.")
+}
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark, if some of these cells can be read with that mark only, and none with the other only."""
+    marks = {marks[0] for cell in cells if len(marks := _possible_marks(cell.translate(_TYPOGRAPHY))) == 1}
+    return marks.pop() if len(marks) == 1 else None
+
+
+def parse_number(text: str, mark: str | None) -> float:
+    """Read a finite number. `mark` is the decimal mark of its neighbours, which settles forms such as 1,234."""
+    text = text.translate(_TYPOGRAPHY)
+    marks = _possible_marks(text)
+    if not marks:
+        raise ValueError("is not a number")
+    # A lone 1.234 among decimal commas may as well be a pasted decimal, so only the fraction is ever inferred.
+    if len(marks) == 2 and len(re.findall("[.,]", text)) == 1:
+        if mark is None or mark not in text:
+            raise ValueError("may be a fraction or a thousand. Write it without grouping, or add a 0 to the decimals")
+    else:
+        mark = marks[0]
+    value = float(re.sub(rf"[^-+\deE{mark}]", "", text).replace(",", "."))
+    if not math.isfinite(value):
+        raise ValueError("is too large")
+    return value
+
+
+def _possible_marks(text: str) -> list[str]:
+    return [mark for mark, form in _FORMS.items() if form.fullmatch(text)]
