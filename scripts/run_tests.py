@@ -1,0 +1,36 @@
+"""Set up LungCAD with all that its tests need, and run them. Other arguments go to pytest."""
+
+import argparse
+import os
+import shutil
+from pathlib import Path
+
+from environment import PYTHON, ROOT, install_lungcad, install_system_packages, run
+
+RENDERING = ["libegl1", "libgl1", "libgl1-mesa-dri", "libglx-mesa0", "libopengl0"]
+WINDOWS = [
+    *("xvfb", "xauth", "xdotool", "libdbus-1-3", "libfontconfig1", "libxkbcommon-x11-0", "fonts-dejavu-core"),
+    *(f"libxcb-{name}" for name in ("cursor0", "icccm4", "keysyms1", "shape0", "xinerama0", "image0", "render-util0")),
+]
+CHECKERS = ["dicom3tools", "dcmtk", "git"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument("--slicer", metavar="PROGRAM", help="also run the self-tests in this desktop Slicer")
+    options, for_pytest = parser.parse_known_args()
+    if options.slicer:
+        slicer = shutil.which(options.slicer) or parser.error(f"{options.slicer} is not a program")
+        os.environ["LUNGCAD_SLICER"] = str(Path(slicer).absolute())
+    install_system_packages([*RENDERING, *WINDOWS, *CHECKERS])
+    install_lungcad("test")
+    # The test processes already fill the cores.
+    for library in ("OMP", "OPENBLAS", "MKL"):
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    os.environ["PATH"] = os.pathsep.join([str(PYTHON.parent), os.environ.get("PATH", os.defpath)])
+    os.chdir(ROOT)
+    run(PYTHON, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", *for_pytest)
+
+
+if __name__ == "__main__":
+    main()
