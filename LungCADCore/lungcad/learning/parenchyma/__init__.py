@@ -1,0 +1,1 @@
+"""Training and measuring parenchyma models. Needs scikit-learn, except for keeping marked regions."""

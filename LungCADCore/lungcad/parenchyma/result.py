@@ -1,0 +1,166 @@
+"""What the parenchyma analysis returns."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import SimpleITK as sitk
+
+from lungcad.parenchyma.legend import TissueClass
+from lungcad.scan import Grid, Point
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    """Which model gave the labels."""
+
+    name: str
+    version: str
+    notices: tuple[str, ...] = ()
+    """Its limits, to be shown beside its labels."""
+    credit: str = ""
+    """Its training data."""
+
+
+@dataclass(frozen=True)
+class Harmonisation:
+    """What was measured on the scan, and corrected before labelling. The scan itself is never changed."""
+
+    air_hu: float | None
+    """What air reads. `None` if no air was found."""
+    air_source: str
+    offset_hu: float
+    """Added to every value."""
+    sharpness: float | None
+    """Contrast of 3 mm detail, relative to the training patches'. `None` if no clean edge was found."""
+    noise_hu: float
+    """Fine noise in the lung, as scanned."""
+    smoothing_mm: float
+    """The sigma of the extra Gaussian against noise."""
+    pixel_mm: float
+    model_pixel_mm: float
+
+    def describe(self) -> tuple[str, ...]:
+        """One sentence for each correction."""
+        return (
+            "No air was found to calibrate on, so HU were not shifted."
+            if self.air_hu is None
+            else f"Air {self.air_source} reads {self.air_hu:.0f} HU; values were shifted by {self.offset_hu:+.0f} HU.",
+            "No clean edge was found to measure sharpness on, so it was not corrected."
+            if self.sharpness is None
+            else f"Sharpness was {self.sharpness:.2f} times the training patches', and was matched to theirs.",
+            f"Noise in the lung was {self.noise_hu:.0f} HU"
+            + (f"; a further Gaussian of {self.smoothing_mm:.2f} mm lowered it." if self.smoothing_mm else "."),
+            f"Pixels of {self.pixel_mm:.2f} mm were resampled to {self.model_pixel_mm:.2f} mm.",
+        )
+
+
+@dataclass(frozen=True)
+class RegionNumbers:
+    """Densitometry and class shares of the lung within one region. HU are the scan's own unless named corrected."""
+
+    name: str
+    voxels: int
+    volume_ml: float | None
+    """`None` for a single slice, or slices with gaps."""
+    mean_hu: float
+    laa950_percent: float
+    """The share below -950 HU."""
+    perc15_hu: float
+    laa950_offset_corrected_percent: float
+    """The same share after the shift that brings air to -1000 HU."""
+    class_percent: dict[str, float]
+    """By class name. Empty without labels."""
+    class_ml: dict[str, float] | None
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Class shares of both lungs together, for each axial slice that holds lung, from apex to base."""
+
+    below_apex_mm: tuple[float, ...]
+    class_percent: dict[str, tuple[float, ...]]
+    """Empty without labels."""
+    laa950_percent: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class AirTrapping:
+    """One lung, or both, on an expiratory scan, in that scan's own HU."""
+
+    name: str
+    laa856_percent: float
+    """The share below -856 HU on expiration."""
+    expiratory_mean_hu: float
+    mean_density_ratio: float
+    """Mean HU on expiration over mean HU on inspiration."""
+    expiratory_volume_ml: float | None
+    volume_change_ml: float | None
+    """Inspiration less expiration."""
+    volume_change_percent: float | None
+    """Of the inspiratory volume."""
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """Every figure of an analysis."""
+
+    lungs: tuple[RegionNumbers, ...]
+    """Named "both lungs", then "right lung", "right upper third", ... and so on. Empty regions are omitted."""
+    profile: Profile
+    segments: tuple[RegionNumbers, ...] = ()
+    """The lung within each segment of the user's segmentation."""
+    air_trapping: tuple[AirTrapping, ...] = ()
+    """Named "both lungs", "right lung" and "left lung", given an expiratory scan."""
+
+    @property
+    def whole(self) -> RegionNumbers:
+        return self.lungs[0]
+
+
+@dataclass(frozen=True, eq=False)
+class ParenchymaResult:
+    """Labels and numbers of one scan. The arrays are uint8, read-only, and lie on `grid`, the scan's own."""
+
+    grid: Grid
+    lung_array: np.ndarray
+    """1 right, 2 left."""
+    label_array: np.ndarray
+    """0 outside the lung, and everywhere in a densitometry-only result."""
+    confidence_array: np.ndarray
+    """The probability of each voxel's class in percent; 0 where unclassified."""
+    legend: tuple[TissueClass, ...]
+    """Empty in a densitometry-only result."""
+    model: ModelInfo | None
+    harmonisation: Harmonisation | None
+    numbers: Numbers
+    slice_thickness_mm: float
+    stride: int | None
+    notices: tuple[str, ...]
+    """Everything to show beside the result: about this scan first, then the model's own."""
+
+    @property
+    def has_labels(self) -> bool:
+        return bool(self.legend)
+
+    @property
+    def classes(self) -> dict[str, int]:
+        """The label of each class name."""
+        return {entry.name: entry.label for entry in self.legend}
+
+    @cached_property
+    def labels(self) -> sitk.Image:
+        return self.grid.image(self.label_array)
+
+    @property
+    def corrections(self) -> tuple[str, ...]:
+        """What harmonising corrected, in sentences."""
+        return self.harmonisation.describe() if self.harmonisation else ()
+
+    def class_at(self, point: Point) -> tuple[TissueClass, float] | None:
+        """The class at an LPS point and its probability (0 to 1), or `None` where there is no label."""
+        if not self.grid.contains(point):
+            return None
+        index = tuple(np.clip(np.rint(self.grid.to_index(point)).astype(int), 0, np.array(self.grid.shape) - 1))
+        label = int(self.label_array[index])
+        return (self.legend[label - 1], int(self.confidence_array[index]) / 100) if label else None
