@@ -1,0 +1,26 @@
+"""A hidden module, so that Slicer puts `lungcad` and `LungCADCoreLib` on its path."""
+
+from typing import Any
+
+import slicer
+from slicer.i18n import tr as _
+from slicer.i18n import translate
+from slicer.ScriptedLoadableModule import ScriptedLoadableModule
+
+
+class LungCADCore(ScriptedLoadableModule):
+    def __init__(self, parent: Any) -> None:
+        super().__init__(parent)
+        parent.title = _("LungCAD Core")
+        parent.categories = [translate("qSlicerAbstractCoreModule", "Chest Imaging Platform")]
+        parent.contributors = ["The LungCAD contributors"]
+        parent.helpText = _("The code that Lung Nodule CAD and HRCT Parenchyma share.")
+        parent.acknowledgementText = ""
+        parent.hidden = True
+        # The Sample Data module may load after this one.
+        slicer.app.connect("startupCompleted()", self.offer_sample)
+
+    def offer_sample(self) -> None:
+        from LungCADCoreLib.sample import register_phantom
+
+        register_phantom(self.resourcePath("Icons/LungCADCore.png"))

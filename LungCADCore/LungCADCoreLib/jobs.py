@@ -1,0 +1,92 @@
+"""Long work on a thread of its own, while Slicer stays usable."""
+
+import queue
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any, ClassVar
+
+import qt
+
+from LungCADCoreLib import application
+
+_TURN_S = 0.02
+
+
+class Cancelled(Exception):
+    """Unwinds the work of a cancelled job."""
+
+
+class Job:
+    """Runs `work(job)` at once. The work must not touch MRML or Qt; every callback runs on the main thread.
+
+    Exactly one of `on_done` and `on_error` is called, unless the job is cancelled: after that, nothing is.
+    """
+
+    alive: ClassVar[set["Job"]] = set()
+    """The jobs whose threads have not ended. A cancelled one still needs its turns to unwind."""
+
+    def __init__(
+        self,
+        work: Callable[["Job"], Any],
+        on_done: Callable[[Any], None],
+        on_error: Callable[[Exception], None],
+        on_progress: Callable[[int, int], None] | None = None,
+    ) -> None:
+        self.running = True
+        self._on_done, self._on_error, self._on_progress = on_done, on_error, on_progress
+        self._calls: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._thread = threading.Thread(target=self._run, args=(work,), name="LungCAD", daemon=True)
+        self._timer = qt.QTimer()
+        self._timer.connect("timeout()", self._take_turn)
+        self._timer.start(0)
+        Job.alive.add(self)
+        self._thread.start()
+
+    def progress(self, done: int, total: int) -> None:
+        """For the work to call, or to hand to the library. It raises once the job is cancelled."""
+        self.post(partial(self._on_progress, done, total) if self._on_progress else lambda: None)
+
+    def post(self, call: Callable[[], None]) -> None:
+        """For the work to have something run on the main thread, in order. It raises once the job is cancelled."""
+        if not self.running:
+            raise Cancelled
+        self._calls.put(call)
+
+    def cancel(self) -> None:
+        self.running = False
+
+    def wait(self) -> None:
+        """Keep the application's events going until the thread has ended. For scripts and tests."""
+        while self in Job.alive:
+            self._take_turn()
+            application.process_events()
+
+    def _run(self, work: Callable[["Job"], Any]) -> None:
+        try:
+            outcome = partial(self._finish, self._on_done, work(self))
+        except Exception as error:
+            outcome = partial(self._finish, self._on_error, error)
+        with suppress(Cancelled):
+            self.post(outcome)
+
+    def _finish(self, callback: Callable[[Any], None], outcome: Any) -> None:
+        self.running = False
+        callback(outcome)
+
+    def _take_turn(self) -> None:
+        # PythonQt holds the interpreter lock while its event loop idles. Waiting here is what lets the thread run.
+        self._thread.join(_TURN_S)
+        ended = not self._thread.is_alive()
+        if ended:
+            self._timer.stop()
+            self._timer.disconnect("timeout()", self._take_turn)
+            Job.alive.discard(self)
+        for _ in range(self._calls.qsize()):
+            if not self.running or self._calls.empty():
+                break
+            try:
+                self._calls.get()()
+            except Exception as error:
+                self._finish(self._on_error, error)

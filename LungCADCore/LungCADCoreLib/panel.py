@@ -1,0 +1,216 @@
+"""What both panels have: the CT selector, messages, a progress bar, keys, and a watch on the scene."""
+
+from collections.abc import Callable
+from typing import Any
+
+import qt
+import slicer
+import vtk
+from slicer.i18n import tr as _
+from slicer.util import VTKObservationMixin
+
+from lungcad.notices import RESEARCH_USE
+from LungCADCoreLib import application, widgets
+from LungCADCoreLib.jobs import Job
+from LungCADCoreLib.messages import MessageBar
+from LungCADCoreLib.sample import load_phantom
+from LungCADCoreLib.state import CT, SceneState
+from LungCADCoreLib.volumes import apply_lung_window, forget_headers, scan_of
+
+
+class Panel(VTKObservationMixin):
+    """The base of a module's panel. The scene is the only state: `refresh` shows it, and actions change it.
+
+    A subclass adds its widgets to `layout`, with `messages.widget` and `progress_row` where they belong, and calls
+    `finish`. The module's widget forwards `enter`, `exit` and `cleanup`.
+    """
+
+    def __init__(self, state: SceneState) -> None:
+        super().__init__()
+        self.state = state
+        self.job: Job | None = None
+        self.messages = MessageBar()
+        self.widget = qt.QWidget()
+        self.layout = qt.QVBoxLayout(self.widget)
+        self.layout.setContentsMargins(0, 0, 0, 0)
+        self._shortcuts: list[Any] = []
+        self._selectors: list[Any] = []
+
+        self.ct_selector = self.selector(
+            "vtkMRMLScalarVolumeNode", "ctSelector", _("The chest CT to read."), _("Choose a CT"), self._on_ct_selected
+        )
+        sample = self.button(_("Sample"), "sampleButton", _("Load a generated chest phantom."), self._load_sample)
+        self.layout.addWidget(widgets.row(qt.QLabel(_("CT:")), self.ct_selector, sample))
+
+        self._progress_bar = widgets.named(qt.QProgressBar(), "progressBar", _("How much of the work is done."))
+        cancel = self.button(_("Cancel"), "cancelButton", _("Stop this work."), self.cancel)
+        self.progress_row = widgets.row(self._progress_bar, cancel)
+        self.progress_row.visible = False
+
+        self._refresh_timer = qt.QTimer()
+        self._refresh_timer.setSingleShot(True)
+        self._refresh_timer.connect("timeout()", self.update)
+
+    def finish(self) -> None:
+        """End the layout, start watching the scene, and show it."""
+        self.layout.addStretch(1)
+        self.layout.addWidget(widgets.label(RESEARCH_USE, "researchUse"))
+        scene = slicer.mrmlScene
+        self.addObserver(scene, scene.StartCloseEvent, self._on_scene_closing)
+        self.addObserver(scene, scene.NodeAboutToBeRemovedEvent, self._on_node_going)
+        for event in (scene.EndCloseEvent, scene.EndImportEvent, scene.EndBatchProcessEvent, scene.NodeRemovedEvent):
+            self.addObserver(scene, event, self.update_soon)
+        self.update()
+
+    # For subclasses to fill in.
+
+    def refresh(self) -> None:
+        """Make the widgets show the scene. It is called after every action and whenever the scene changes."""
+        raise NotImplementedError
+
+    def set_ct(self, volume: Any) -> None:
+        """Take the volume that the user chose, or None, into the state under the role `CT`."""
+        self.state.set_reference(CT, volume)
+
+    # Wiring.
+
+    def action(self, call: Callable[..., Any]) -> Callable[..., None]:
+        """`call` as something the user does: the last message goes, errors are shown, and the panel is refreshed."""
+
+        def act(*arguments: Any) -> None:
+            self.messages.clear()
+            with self.messages.errors():
+                call(*arguments)
+            self.update()
+
+        return act
+
+    def on(self, widget: Any, signal: str, call: Callable[..., Any]) -> None:
+        """Make `call` the action of a signal such as "toggled(bool)". It gets exactly that signal's arguments."""
+        widget.connect(signal, self.action(call))
+
+    def button(self, text: str, name: str, tooltip: str, call: Callable[[], Any]) -> Any:
+        widget = widgets.named(qt.QPushButton(text), name, tooltip)
+        self.on(widget, "clicked()", call)
+        return widget
+
+    def selector(self, node_type: str, name: str, tooltip: str, none_text: str, call: Callable[[Any], Any]) -> Any:
+        """A list of the scene's nodes of exactly this class. `call` gets only what the user chooses, or None.
+
+        It chooses nothing by itself. If its node is deleted, it shows `none_text` and the running job is cancelled.
+        """
+        selector = widgets.named(slicer.qMRMLNodeComboBox(), name, tooltip)
+        selector.nodeTypes = [node_type]
+        selector.showChildNodeTypes = False
+        selector.noneEnabled = True
+        selector.noneDisplay = none_text
+        selector.addEnabled = False
+        selector.removeEnabled = False
+        selector.setSizePolicy(qt.QSizePolicy.Expanding, qt.QSizePolicy.Fixed)
+        selector.setMRMLScene(slicer.mrmlScene)
+        act = self.action(call)
+        # While a scene loads or closes, the selector moves by itself.
+        selector.connect(
+            "currentNodeChanged(vtkMRMLNode*)", lambda node: slicer.mrmlScene.IsBatchProcessing() or act(node)
+        )
+        self._selectors.append(selector)
+        return selector
+
+    def add_shortcut(self, key: str, call: Callable[[], Any]) -> None:
+        """A key that works anywhere in the window while this module is open."""
+        shortcut = qt.QShortcut(application.main_window() or self.widget)
+        shortcut.setKey(qt.QKeySequence(key))
+        shortcut.enabled = False
+        self.on(shortcut, "activated()", call)
+        self._shortcuts.append(shortcut)
+
+    def update(self) -> None:
+        """Show the scene now, unless it is half loaded or half closed."""
+        self._refresh_timer.stop()
+        if not slicer.mrmlScene.IsBatchProcessing():
+            with self.messages.errors():
+                with widgets.silent(self.ct_selector):
+                    self.ct_selector.setCurrentNode(self.state.reference(CT))
+                self.progress_row.visible = self.busy
+                self.refresh()
+
+    def update_soon(self, *_event: Any) -> None:
+        """Show the scene once control is back in the event loop. It can serve as a VTK observer."""
+        self._refresh_timer.start(0)
+
+    # Long work.
+
+    @property
+    def busy(self) -> bool:
+        return self.job is not None and self.job.running
+
+    def run(self, title: str, work: Callable[[Job], Any], on_done: Callable[[Any], Any]) -> None:
+        """Run `work(job)` in the background, in place of any running job, with progress and a cancel button.
+
+        Closing the scene, or changing or deleting the CT, cancels it.
+        """
+        self.cancel()
+        self._progress_bar.setRange(0, 0)
+        self._progress_bar.format = f"{title} %p%"
+        self.job = Job(work, self.action(on_done), self._on_job_failed, self._show_progress)
+        self.progress_row.visible = True
+
+    def cancel(self) -> None:
+        if self.job:
+            self.job.cancel()
+        self.update_soon()
+
+    def _on_job_failed(self, error: Exception) -> None:
+        self.update()
+        self.messages.show_error(error)
+
+    def _show_progress(self, done: int, total: int) -> None:
+        self._progress_bar.setRange(0, total)
+        self._progress_bar.value = done
+
+    # The module's life.
+
+    def enter(self) -> None:
+        for shortcut in self._shortcuts:
+            shortcut.enabled = True
+        self.update()
+
+    def exit(self) -> None:
+        for shortcut in self._shortcuts:
+            shortcut.enabled = False
+
+    def cleanup(self) -> None:
+        self.cancel()
+        self.removeObservers()
+        self._refresh_timer.stop()
+        for shortcut in self._shortcuts:
+            shortcut.setParent(None)
+        self._shortcuts.clear()
+
+    def _load_sample(self) -> None:
+        self.ct_selector.setCurrentNode(load_phantom())
+
+    def _on_ct_selected(self, volume: Any) -> None:
+        if volume is self.state.reference(CT):
+            return
+        self.cancel()
+        self.set_ct(volume)
+        if volume and volume is self.state.reference(CT):
+            apply_lung_window(volume)
+            application.show_volume(volume)
+            forget_headers()
+            scan_of(volume)  # reads the headers before the first click, and says at once what is wrong
+
+    def _on_scene_closing(self, *_event: Any) -> None:
+        self.cancel()
+        self.messages.clear()
+        forget_headers()
+
+    @vtk.calldata_type(vtk.VTK_OBJECT)
+    def _on_node_going(self, _scene: Any, _event: str, node: Any) -> None:
+        # Left to itself, a selector would move on to the next node in its list, which may be another patient's.
+        for selector in self._selectors:
+            if node is selector.currentNode():
+                self.cancel()
+                with widgets.silent(selector):
+                    selector.setCurrentNode(None)

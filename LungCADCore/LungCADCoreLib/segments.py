@@ -1,0 +1,81 @@
+"""Segmentation nodes as mask images in a scan's frame, and back."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import SimpleITK as sitk
+import slicer
+import vtk
+
+from lungcad.scan import Grid
+from LungCADCoreLib.coordinates import follow, frame_matrix, grid_from_matrix, matrix_from_grid
+from LungCADCoreLib.volumes import voxels_of
+
+_LABELMAP = slicer.vtkSegmentationConverter.GetBinaryLabelmapRepresentationName()
+
+
+def add_segmentation(name: str, volume: Any) -> Any:
+    """A new, empty segmentation that lies on the volume and is edited on its grid."""
+    scene = slicer.mrmlScene
+    segmentation = scene.AddNewNodeByClass("vtkMRMLSegmentationNode", scene.GenerateUniqueName(name))
+    segmentation.CreateDefaultDisplayNodes()
+    follow(segmentation, volume)
+    segmentation.SetReferenceImageGeometryParameterFromVolumeNode(volume)
+    return segmentation
+
+
+def segment_names(segmentation: Any) -> dict[str, str]:
+    """Each segment's name by its ID, in the segmentation's order."""
+    segments = segmentation.GetSegmentation()
+    return {segment_id: segments.GetSegment(segment_id).GetName() for segment_id in segments.GetSegmentIDs()}
+
+
+def write_segment(
+    segmentation: Any, segment_id: str, mask: sitk.Image | None, name: str, colour: Sequence[float]
+) -> None:
+    """Add or replace a segment of a segmentation from `add_segmentation`. Other segments keep their voxels.
+
+    `mask` is non-zero inside, and may be a small crop; None gives an empty segment. The colour runs from 0 to 1.
+    """
+    labelmap = slicer.vtkOrientedImageData()
+    if mask is not None:
+        labelmap.SetImageToWorldMatrix(matrix_from_grid(Grid.of(mask)))
+        labelmap.SetDimensions(mask.GetSize())
+        labelmap.AllocateScalars(vtk.VTK_UNSIGNED_CHAR, 1)
+        np.not_equal(sitk.GetArrayViewFromImage(mask), 0, out=voxels_of(labelmap).view(bool))
+    segment = slicer.vtkSegment()
+    segment.SetName(name)
+    segment.SetColor(*colour)
+    segment.SetLabelValue(1)
+    segment.AddRepresentation(_LABELMAP, labelmap)
+    # A loaded scene packs segments into shared layers, so a segment is replaced whole rather than written into.
+    segments = segmentation.GetSegmentation()
+    order = list(segments.GetSegmentIDs())
+    following = ""
+    if segment_id in order:
+        following = [*order, ""][order.index(segment_id) + 1]
+        segments.RemoveSegment(segment_id)
+    segments.AddSegment(segment, segment_id, following)
+
+
+def read_segment(segmentation: Any, segment_id: str, volume: Any) -> sitk.Image | None:
+    """A segment as a mask of 0 and 1 in the frame of the volume's scan, or None if it is empty.
+
+    The mask keeps the segmentation's own grid, cut down to the segment.
+    """
+    segmentation.CreateBinaryLabelmapRepresentation()
+    segment = segmentation.GetSegmentation().GetSegment(segment_id)
+    labelmap = segment.GetRepresentation(_LABELMAP) if segment else None
+    if labelmap is None or labelmap.IsEmpty() or labelmap.GetPointData().GetScalars() is None:
+        return None
+    inside = voxels_of(labelmap) == segment.GetLabelValue()
+    spans = [np.flatnonzero(inside.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
+    if spans[0].size == 0:
+        return None
+    box = tuple(slice(span[0], span[-1] + 1) for span in spans)
+    matrix = vtk.vtkMatrix4x4()
+    labelmap.GetImageToWorldMatrix(matrix)
+    ijk_to_ras = frame_matrix(segmentation, volume) @ slicer.util.arrayFromVTKMatrix(matrix)
+    ijk_to_ras[:, 3] = ijk_to_ras @ (*labelmap.GetExtent()[::2], 1)
+    return grid_from_matrix(inside.shape, ijk_to_ras).crop(box).image(inside[box])

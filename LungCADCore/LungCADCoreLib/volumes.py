@@ -1,0 +1,124 @@
+"""Volume nodes as scans, and scans as volume nodes."""
+
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import slicer
+import vtk
+from slicer.i18n import tr as _
+from vtk.util.numpy_support import vtk_to_numpy
+
+from lungcad.errors import InputError
+from lungcad.scan import Grid, Scan, ScanInfo
+from LungCADCoreLib import application
+from LungCADCoreLib.coordinates import grid_from_matrix, matrix_from_grid
+
+LUNG_WINDOW_HU = 1500.0
+LUNG_LEVEL_HU = -600.0
+_OFF_GRID_VOXELS = 0.25
+_MAX_SHEAR = 1e-2
+
+
+def voxels_of(image: Any) -> np.ndarray:
+    """A view (slice, row, column) of a `vtkImageData`. It keeps the memory alive if the image goes."""
+    return vtk_to_numpy(image.GetPointData().GetScalars()).reshape(image.GetDimensions()[::-1])
+
+
+def grid_of(volume: Any) -> Grid:
+    """The geometry of a volume node in its own frame."""
+    image = volume.GetImageData()
+    if image is None or image.GetPointData().GetScalars() is None or image.GetNumberOfPoints() == 0:
+        raise InputError(_("The volume {name} is empty.").format(name=volume.GetName()))
+    matrix = vtk.vtkMatrix4x4()
+    volume.GetIJKToRASMatrix(matrix)
+    grid = grid_from_matrix(image.GetDimensions()[::-1], slicer.util.arrayFromVTKMatrix(matrix))
+    return replace(grid, origin=grid.to_lps(image.GetExtent()[4::-2]))
+
+
+def scan_of(volume: Any) -> Scan:
+    """The volume as a scan in its own frame, sharing its voxels. Call it on the main thread; use it on any."""
+    if volume is None:
+        raise InputError(_("Choose a CT first."))
+    grid = grid_of(volume)
+    if volume.GetImageData().GetNumberOfScalarComponents() != 1:
+        raise InputError(_("{name} is a colour or vector image, not a CT.").format(name=volume.GetName()))
+    # Slicer mends gantry tilt and uneven slices by such a transform, so the voxels beneath it may be stretched.
+    transform = volume.GetParentTransformNode()
+    if transform and not transform.IsTransformToWorldLinear():
+        raise InputError(
+            _(
+                "The CT is under a non-linear transform, such as Slicer's correction for gantry tilt or uneven "
+                "slices. Harden the transform in the Data module first."
+            )
+        )
+    directions = grid.steps / grid.spacing_mm[:, None]
+    if not np.allclose(directions @ directions.T, np.eye(3), atol=_MAX_SHEAR):
+        raise InputError(_("The CT's axes are sheared, as by gantry tilt. Resample it in Crop Volume first."))
+    voxels = voxels_of(volume.GetImageData())
+    voxels.flags.writeable = False
+    return Scan.from_array(voxels, grid, _placed(_info_of(volume), grid))
+
+
+def _info_of(volume: Any) -> ScanInfo:
+    return _read_info(volume.GetAttribute("DICOM.instanceUIDs") or "")
+
+
+@lru_cache(maxsize=4)
+def _read_info(instance_uids: str) -> ScanInfo:
+    files = [application.dicom_file(uid) for uid in dict.fromkeys(instance_uids.split())]
+    found: list[Path] = [path for path in files if path and path.is_file()]
+    if not files or len(found) < len(files):
+        return ScanInfo()
+    from lungcad.scan.dicom import read_info  # pydicom loads only for DICOM
+
+    return read_info(found)
+
+
+def forget_headers() -> None:
+    """Drop the remembered DICOM headers, as the database may have changed."""
+    _read_info.cache_clear()
+
+
+def _placed(info: ScanInfo, grid: Grid) -> ScanInfo:
+    """The headers, without their source images unless those are this grid's slices."""
+    if not info.sources:
+        return info
+    indices = grid.to_index([source.position for source in info.sources])
+    on_grid = (np.abs(indices - np.round(indices)) < _OFF_GRID_VOXELS).all(axis=1)
+    corners = on_grid & (np.abs(indices[:, 1:]) < _OFF_GRID_VOXELS).all(axis=1)
+    if len(indices) == grid.shape[0]:
+        if corners.all():
+            return info
+        if (np.abs(indices) < 1e-3).all(axis=1).any():
+            raise InputError(
+                _(
+                    "The DICOM slices are tilted or unevenly spaced, and Slicer loaded them stretched. In the DICOM "
+                    "settings, set the acquisition geometry regularization to harden, and load the series again."
+                )
+            )
+    return replace(info, sources=())
+
+
+def fill_volume(volume: Any, array: np.ndarray, grid: Grid) -> None:
+    """Give a volume node a copy of this array, and its geometry."""
+    volume.SetIJKToRASMatrix(matrix_from_grid(grid))
+    slicer.util.updateVolumeFromArray(volume, array)
+
+
+def add_volume(scan: Scan, name: str) -> Any:
+    """A new volume node that holds a copy of the scan."""
+    scene = slicer.mrmlScene
+    volume = scene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", scene.GenerateUniqueName(name))
+    fill_volume(volume, scan.array, scan.grid)
+    volume.CreateDefaultDisplayNodes()
+    return volume
+
+
+def apply_lung_window(volume: Any) -> None:
+    volume.CreateDefaultDisplayNodes()
+    display = volume.GetDisplayNode()
+    display.AutoWindowLevelOff()
+    display.SetWindowLevel(LUNG_WINDOW_HU, LUNG_LEVEL_HU)

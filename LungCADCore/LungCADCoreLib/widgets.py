@@ -1,0 +1,111 @@
+"""The small pieces that both panels are built from."""
+
+import io
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import ctk
+import qt
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+PICTURE_WIDTH = 380
+"""What fits Slicer's side panel on a laptop."""
+
+
+@contextmanager
+def silent(*widgets: Any) -> Iterator[None]:
+    """Set widgets from the scene without their signals writing back to it."""
+    blocked = [widget.blockSignals(True) for widget in widgets]
+    try:
+        yield
+    finally:
+        for widget, was_blocked in zip(widgets, blocked, strict=True):
+            widget.blockSignals(was_blocked)
+
+
+def named(widget: Any, name: str, tooltip: str) -> Any:
+    """The widget, with the name that scripts find it by and its tooltip."""
+    widget.objectName = name
+    widget.toolTip = tooltip
+    return widget
+
+
+def label(text: str = "", name: str = "") -> Any:
+    """A wrapping label. It shows plain text, so that a name such as `<b>` stays as it was typed."""
+    widget = qt.QLabel()
+    widget.objectName = name
+    widget.textFormat = qt.Qt.PlainText
+    widget.wordWrap = True
+    widget.text = text
+    return widget
+
+
+def row(*widgets: Any) -> Any:
+    """A widget that holds these side by side."""
+    holder = qt.QWidget()
+    layout = qt.QHBoxLayout(holder)
+    layout.setContentsMargins(0, 0, 0, 0)
+    for widget in widgets:
+        layout.addWidget(widget)
+    return holder
+
+
+def form(parent: Any) -> Any:
+    """A form layout on `parent` whose fields fill the width on every platform."""
+    layout = qt.QFormLayout(parent)
+    layout.setFieldGrowthPolicy(qt.QFormLayout.AllNonFixedFieldsGrow)
+    return layout
+
+
+def fold(layout: Any, title: str, name: str) -> tuple[Any, Any]:
+    """Add a section that starts folded away. Returns it and its form layout."""
+    section = ctk.ctkCollapsibleButton()
+    section.objectName = name
+    section.text = title
+    layout.addWidget(section)
+    contents = form(section)
+    section.collapsed = True
+    return section, contents
+
+
+def table(headers: Sequence[str], name: str, tooltip: str) -> Any:
+    """A read-only table whose first column takes the spare width."""
+    widget = named(qt.QTableWidget(), name, tooltip)
+    set_headers(widget, headers)
+    widget.setEditTriggers(qt.QAbstractItemView.NoEditTriggers)
+    widget.setSelectionBehavior(qt.QAbstractItemView.SelectRows)
+    widget.setSelectionMode(qt.QAbstractItemView.SingleSelection)
+    widget.verticalHeader().visible = False
+    widget.verticalHeader().setSectionResizeMode(qt.QHeaderView.ResizeToContents)
+    return widget
+
+
+def set_headers(widget: Any, headers: Sequence[str]) -> None:
+    widget.columnCount = len(headers)
+    widget.setHorizontalHeaderLabels(list(headers))
+    widget.horizontalHeader().setSectionResizeMode(qt.QHeaderView.ResizeToContents)
+    widget.horizontalHeader().setSectionResizeMode(0, qt.QHeaderView.Stretch)
+
+
+def to_pixmap(picture: "Image") -> Any:
+    """A pillow picture as a `QPixmap`."""
+    encoded = io.BytesIO()
+    picture.save(encoded, "PNG", compress_level=0)
+    pixmap = qt.QPixmap()
+    pixmap.loadFromData(encoded.getvalue())
+    return pixmap
+
+
+def show_picture(widget: Any, picture: "Image | None", width: int = PICTURE_WIDTH) -> None:
+    """Put a picture in a label, at most this wide and sharp on dense screens. None hides the label."""
+    widget.visible = picture is not None
+    if picture is not None:
+        pixmap, density = to_pixmap(picture), widget.devicePixelRatioF()
+        pixels = round(min(width, picture.width) * density)
+        if pixels != picture.width:
+            pixmap = pixmap.scaledToWidth(pixels, qt.Qt.SmoothTransformation)
+        pixmap.setDevicePixelRatio(density)
+        widget.setPixmap(pixmap)
