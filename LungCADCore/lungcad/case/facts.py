@@ -1,0 +1,83 @@
+"""What a case keeps about a scan, and what can be told from it about a nodule's place."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+import numpy as np
+from scipy import ndimage
+
+from lungcad.scan import Point, Scan
+
+Side = Literal["right", "left"]
+
+_WHOLE_CHEST_MM = 220
+_MIDLINE_MARGIN_MM = 25
+_LEAST_LUNG_MM2 = 500
+
+
+@dataclass(frozen=True)
+class ScanFacts:
+    """Enough to check a pair of scans and to cite a series. It holds neither the patient's name nor ID."""
+
+    slice_thickness_mm: float | None = None
+    """SliceThickness where known, else the spacing."""
+    kernel: str | None = None
+    contrast: bool | None = None
+    study_date: date | None = None
+    series_uid: str | None = None
+    series_number: int | None = None
+    patient_key: str | None = None
+    """A digest of the patient ID, to tell whether two scans are of one patient."""
+
+    @classmethod
+    def of(cls, scan: Scan) -> ScanFacts:
+        info = scan.info
+        return cls(
+            info.slice_thickness_mm or round(float(scan.grid.axial().spacing_mm[0]), 3),
+            info.kernel,
+            info.contrast,
+            info.study_date,
+            info.series_uid,
+            info.series_number,
+            hashlib.sha256(info.patient_id.encode()).hexdigest()[:16] if info.patient_id else None,
+        )
+
+
+def image_number(scan: Scan, point: Point) -> int | None:
+    """The number that a viewer shows for the DICOM slice nearest to a point."""
+    sources = scan.info.sources
+    if not sources:
+        return None
+    normal = np.cross(scan.grid.steps[1], scan.grid.steps[2])
+    heights = (np.array([source.position for source in sources]) - point) @ normal
+    return sources[int(np.abs(heights).argmin())].number
+
+
+def side_of(scan: Scan, point: Point) -> Side | None:
+    """The side of the chest, or None near the midline and where the slice does not show both lungs.
+
+    A scan's origin says nothing about the midline, so it is taken from the body in the point's own slice.
+    """
+    axial = scan.axial()
+    index = int(np.clip(np.rint(axial.grid.to_index(point)[0]), 0, axial.grid.shape[0] - 1))
+    rows, columns = (max(1, round(3 / spacing)) for spacing in axial.grid.spacing_mm[1:])
+    coarse = axial.crop(np.s_[index : index + 1, ::rows, ::columns])
+    tissue = coarse.array[0] > -400
+    parts, count = ndimage.label(tissue)
+    if not count:
+        return None
+    body = ndimage.binary_fill_holes(parts == 1 + np.bincount(parts.ravel())[1:].argmax())
+    _, row_mm, column_mm = coarse.grid.spacing_mm
+    if body.any(axis=0).sum() * column_mm < _WHOLE_CHEST_MM:
+        return None
+    midline = np.nonzero(body)[1].mean()
+    leftward_mm = (np.nonzero(body & ~tissue)[1] - midline) * column_mm
+    lung_mm2 = min((leftward_mm > _MIDLINE_MARGIN_MM).sum(), (leftward_mm < -_MIDLINE_MARGIN_MM).sum())
+    offset_mm = (coarse.grid.to_index(point)[2] - midline) * column_mm
+    if lung_mm2 * row_mm * column_mm < _LEAST_LUNG_MM2 or abs(offset_mm) < _MIDLINE_MARGIN_MM:
+        return None
+    return "left" if offset_mm > 0 else "right"

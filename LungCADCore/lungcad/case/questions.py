@@ -1,0 +1,46 @@
+"""The inputs that a rule may ask the reader for."""
+
+from dataclasses import dataclass
+
+_ABOUT_THE_CASE = {
+    "context": "Is this a screening scan, or an incidental finding?",
+    "age_years": "How old is the patient?",
+    "sex": "What is the patient's sex?",
+    "family_history": "Is there a family history of lung cancer?",
+    "emphysema": "Does the scan show emphysema?",
+    "nodule_count": "How many nodules does the scan show in all?",
+    "ever_smoked": "Has the patient ever smoked?",
+    "cancer_history": "Has the patient had cancer?",
+    "immunosuppressed": "Is the patient immunosuppressed?",
+    "high_risk": "Is the patient at high risk of lung cancer?",
+    "no_nodules": "Mark the nodules, or confirm that there are none.",
+}
+_ABOUT_A_NODULE = {
+    "rulers": "Draw its long and short diameters.",
+    "solid_rulers": "Draw the diameters of its solid part.",
+    "nodule_type": "Is it solid, part-solid or ground glass?",
+    "spiculated": "Is it spiculated?",
+    "lobe": "Which lobe is it in?",
+    "match": "Accept or correct its match on the prior scan, or type its prior size.",
+    "confirmed_new": "Confirm that it is absent from the prior scan, or click it there.",
+    "dates": "Give the dates of both scans; the prior's must be the earlier.",
+    "prior_category": "What was its category on the prior scan?",
+    "prior_solid_part": "Type the prior size of its solid part.",
+}
+QUESTIONS = _ABOUT_THE_CASE | _ABOUT_A_NODULE
+"""By key, which is the name of the field that answers it wherever there is one."""
+
+
+@dataclass(frozen=True)
+class Question:
+    key: str
+    text: str
+    """Led by the nodule's name, if it is about one."""
+    finding_id: str | None = None
+
+
+def question(key: str, finding_id: str | None = None, name: str = "") -> Question:
+    """The question for a missing input. One about the patient is the same whichever nodule raised it."""
+    if key in _ABOUT_THE_CASE:
+        return Question(key, QUESTIONS[key])
+    return Question(key, f"{name}: {QUESTIONS[key]}", finding_id)
