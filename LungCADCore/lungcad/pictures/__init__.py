@@ -1,6 +1,21 @@
 """The pictures that panels and reports share, as pillow images."""
 
 from lungcad.pictures.canvas import png
+from lungcad.pictures.charts import apex_to_base, confusion_matrix
+from lungcad.pictures.key_images import close_up, locator
+from lungcad.pictures.overlays import lung_section, overlay, thumbnail
 from lungcad.pictures.radius import radius_colours, radius_map, radius_range_mm
 
-__all__ = ["png", "radius_colours", "radius_map", "radius_range_mm"]
+__all__ = [
+    "apex_to_base",
+    "close_up",
+    "confusion_matrix",
+    "locator",
+    "lung_section",
+    "overlay",
+    "png",
+    "radius_colours",
+    "radius_map",
+    "radius_range_mm",
+    "thumbnail",
+]
