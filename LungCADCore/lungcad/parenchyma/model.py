@@ -1,0 +1,124 @@
+"""A parenchyma model: its classes, features and classifier, and its sense of what it has never seen."""
+
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lungcad.errors import InputError
+from lungcad.models.format import SHIPPED, read_model, write_model
+from lungcad.parenchyma.classifiers import CLASSIFIERS, squared_distances
+from lungcad.parenchyma.features import FeatureSettings, check_feature_names
+from lungcad.parenchyma.legend import TissueClass, make_legend
+from lungcad.parenchyma.result import ModelInfo
+
+KIND = "parenchyma"
+SHIPPED_MODELS = {
+    "default": "Normal, centrilobular, panlobular",
+    "six-class": "Six classes of emphysema",
+    "paper-svm": "The paper's 24 features, SVM",
+    "paper-bayes": "The paper's 24 features, Bayesian",
+    "air-trapping": "Four classes, with simulated air trapping",
+}
+_ROWS_AT_ONCE = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class ParenchymaModel:
+    """Plain data: see `lungcad.learning.parenchyma.training` for how it is made."""
+
+    info: ModelInfo
+    class_names: tuple[str, ...]
+    feature_names: tuple[str, ...]
+    settings: FeatureSettings
+    classifier: str
+    arrays: dict[str, np.ndarray] = field(repr=False)
+    descriptions: dict[str, str] = field(default_factory=dict)
+    accuracy: dict[str, Any] = field(default_factory=dict)
+    knows_dense_tissue: bool = False
+    """Whether a class was marked in dense tissue. If not, all dense tissue is unclassified."""
+
+    @cached_property
+    def legend(self) -> tuple[TissueClass, ...]:
+        return make_legend(self.class_names, self.descriptions)
+
+    def probabilities(self, features: np.ndarray) -> np.ndarray:
+        """The probability of each class (sample, class)."""
+        return np.concatenate([CLASSIFIERS[self.classifier](self.arrays, part) for part in self._standard(features)])
+
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        """The index in `class_names` of each sample's most probable class."""
+        return self.probabilities(features).argmax(axis=1)
+
+    def novelty(self, features: np.ndarray) -> np.ndarray:
+        """The distance to the nearest prototype of the training data. Above 1, a sample is unlike any class."""
+        prototypes = self.arrays["prototypes"]
+        nearest = [squared_distances(prototypes, part).min(axis=0) for part in self._standard(features)]
+        return np.sqrt(np.maximum(np.concatenate(nearest), 0)) / self.arrays["reach"]
+
+    def save(self, path: Path | str) -> None:
+        """Write a file that `load_model` reads."""
+        header = {
+            "name": self.info.name,
+            "notices": self.info.notices,
+            "training_data": self.info.credit,
+            "classes": self.class_names,
+            "descriptions": self.descriptions,
+            "features": self.feature_names,
+            "settings": asdict(self.settings),
+            "classifier": self.classifier,
+            "accuracy": self.accuracy,
+            "knows_dense_tissue": self.knows_dense_tissue,
+        }
+        write_model(Path(path), KIND, header, self.arrays)
+
+    def _standard(self, features: np.ndarray) -> list[np.ndarray]:
+        standard = (features - self.arrays["centre"]) / self.arrays["scale"]
+        return np.split(standard, range(_ROWS_AT_ONCE, len(standard), _ROWS_AT_ONCE))
+
+
+ModelChoice = ParenchymaModel | Path | str | None
+
+
+def shipped_path(key: str, folder: Path = SHIPPED) -> Path:
+    """The file of a shipped model."""
+    return folder / f"parenchyma-{key}.npz"
+
+
+def load_model(choice: ModelChoice = None) -> ParenchymaModel:
+    """The default model, a shipped one by its key in `SHIPPED_MODELS`, or a user's file."""
+    if isinstance(choice, ParenchymaModel):
+        return choice
+    key = str(choice or "default")
+    path = shipped_path(key) if key in SHIPPED_MODELS else Path(key)
+    if not path.exists():
+        raise InputError(f"There is no model file {key}. The shipped models are {', '.join(SHIPPED_MODELS)}.")
+    file = read_model(path, KIND)
+    try:
+        header = file.header
+        model = ParenchymaModel(
+            ModelInfo(str(header["name"]), file.digest, tuple(header["notices"]), str(header["training_data"])),
+            tuple(header["classes"]),
+            tuple(header["features"]),
+            FeatureSettings(**header["settings"]),
+            header["classifier"],
+            file.arrays,
+            dict(header["descriptions"]),
+            dict(header["accuracy"]),
+            bool(header["knows_dense_tissue"]),
+        )
+        _try_out(model)
+    except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path.name} is damaged or is not a LungCAD model ({error}).") from error
+    return model
+
+
+def _try_out(model: ParenchymaModel) -> None:
+    check_feature_names(model.feature_names)
+    sample = np.zeros((1, len(model.feature_names)))
+    with np.errstate(all="ignore"):
+        found = np.append(model.probabilities(sample), model.novelty(sample))
+    if len(found) != len(model.legend) or not np.isfinite(found).all():
+        raise ValueError("its weights do not fit its classes")

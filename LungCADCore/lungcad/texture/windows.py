@@ -1,0 +1,67 @@
+"""Square windows over a stack of images. A patch is an image with one window, so patches and slices share all code."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+_PIXELS_AT_ONCE = 2**18
+
+
+@dataclass(frozen=True, eq=False)
+class Windows:
+    """The wanted windows among those whose first pixel lies on a lattice of rows and columns."""
+
+    size: int
+    tops: np.ndarray
+    lefts: np.ndarray
+    wanted: np.ndarray
+    """Booleans (image, top, left). Results come in the order of its true entries."""
+    _bands: dict[tuple[int, int, bytes], np.ndarray] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def whole(cls, count: int, size: int) -> "Windows":
+        """One window on each of `count` patches of this size."""
+        return cls(size, np.zeros(1, int), np.zeros(1, int), np.ones((count, 1, 1), bool))
+
+    def weighted_sum(self, images: np.ndarray, down: np.ndarray, across: np.ndarray) -> np.ndarray:
+        """Each window's sum under separable weights, which start at its first pixel. The cost ignores their length."""
+        count, height, width = images.shape
+        rows = self._band(0, height, down.astype(images.dtype)) @ images
+        sums = rows.reshape(-1, width) @ self._band(1, width, across.astype(images.dtype)).T
+        return sums.reshape(count, len(self.tops), -1)[self.wanted]
+
+    def sum(self, images: np.ndarray, height: int | None = None, width: int | None = None) -> np.ndarray:
+        """Each window's sum, or that of its first rows and columns."""
+        down, across = np.ones(height or self.size), np.ones(width or self.size)
+        return self.weighted_sum(images.astype(np.float64, copy=False), down, across)
+
+    def cut(self, images: np.ndarray, height: int | None = None, width: int | None = None) -> Iterator[np.ndarray]:
+        """Copies of the windows, or of their first rows and columns, few enough at a time to stay in the cache."""
+        view = sliding_window_view(images, (height or self.size, width or self.size), axis=(1, 2))
+        image, row, column = np.nonzero(self.wanted)
+        step = max(1, _PIXELS_AT_ONCE // self.size**2)
+        for start in range(0, len(image), step):
+            part = slice(start, start + step)
+            yield view[image[part], self.tops[row[part]], self.lefts[column[part]]]
+
+    def _band(self, axis: int, length: int, weights: np.ndarray) -> np.ndarray:
+        key = (axis, length, weights.tobytes())
+        if key not in self._bands:
+            starts = (self.tops, self.lefts)[axis]
+            band = np.zeros((len(starts), length), weights.dtype)
+            np.put_along_axis(band, starts[:, None] + np.arange(len(weights)), weights, axis=1)
+            self._bands[key] = band
+        return self._bands[key]
+
+
+def ratio(sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Sums over counts, and 0 where nothing was counted."""
+    return sums / np.maximum(counts, 1)
+
+
+def mean_and_sd(sums: np.ndarray, squares: np.ndarray, counts: np.ndarray) -> list[np.ndarray]:
+    """The mean and population standard deviation from running sums."""
+    mean = ratio(sums, counts)
+    return [mean, np.sqrt(np.maximum(ratio(squares, counts) - mean * mean, 0))]
