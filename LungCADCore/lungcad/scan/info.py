@@ -35,4 +35,6 @@ class ScanInfo:
     series_uid: str | None = None
     series_number: int | None = None
     series_description: str | None = None
+    resampling: str | None = None
+    """A sentence on why the voxels were interpolated on reading. The grid then differs from that of `sources`."""
     sources: tuple[SourceImage, ...] = field(default=(), repr=False)

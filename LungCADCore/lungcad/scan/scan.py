@@ -5,8 +5,30 @@ from __future__ import annotations
 import numpy as np
 import SimpleITK as sitk
 
+from lungcad.errors import InputError
 from lungcad.scan.grid import Grid
 from lungcad.scan.info import ScanInfo
+
+
+class _Buffer:
+    """The base of an array that views an image, so that the voxels live as long as any view of them."""
+
+    def __init__(self, image: sitk.Image) -> None:
+        # The view comes first, because SimpleITK copies a shared buffer before it gives a view.
+        self.__array_interface__ = sitk.GetArrayViewFromImage(image).__array_interface__
+        # While this shallow copy shares the buffer, a write to the caller's image goes to a new one.
+        self.image = sitk.Image(image)
+
+
+def as_volume(image: sitk.Image) -> sitk.Image:
+    """The image in three dimensions: a 2D image becomes one axial slice, and a lone time point loses its axis."""
+    if image.GetDimension() == 2:
+        return sitk.JoinSeries(image)
+    if image.GetDimension() == 3:
+        return image
+    if np.prod(image.GetSize()[3:]) > 1:
+        raise InputError("The image holds several volumes, such as time points. Save one of them as a 3D image.")
+    return image[(slice(None),) * 3 + (0,) * (image.GetDimension() - 3)]
 
 
 class Scan:
@@ -17,9 +39,10 @@ class Scan:
     info: ScanInfo
 
     def __init__(self, image: sitk.Image, info: ScanInfo | None = None) -> None:
-        # A shallow copy keeps the buffer alive, and unchanged if the caller later writes to the image.
-        self._owner: sitk.Image | None = sitk.Image(image)
-        self.array = sitk.GetArrayViewFromImage(self._owner)
+        if image.GetNumberOfComponentsPerPixel() > 1:
+            raise InputError("The image has several values a voxel, as a colour picture does. CT in HU is needed.")
+        image = as_volume(image)
+        self.array = np.asarray(_Buffer(image)).reshape(image.GetSize()[::-1])
         self.grid = Grid.of(image)
         self.info = info or ScanInfo()
 
@@ -27,22 +50,18 @@ class Scan:
     def from_array(cls, array: np.ndarray, grid: Grid, info: ScanInfo | None = None) -> Scan:
         """Wrap an array (slice, row, column) without copying it."""
         scan = cls.__new__(cls)
-        scan._owner, scan.array, scan.grid, scan.info = None, array, grid, info or ScanInfo()
+        scan.array, scan.grid, scan.info = array, grid, info or ScanInfo()
         return scan
 
     @property
     def image(self) -> sitk.Image:
-        return sitk.Image(self._owner) if self._owner is not None else self.grid.image(self.array)
+        """A copy of the scan as a SimpleITK image."""
+        return self.grid.image(self.array)
 
     def axial(self) -> Scan:
         """A view whose axes run most nearly superior, posterior and left."""
-        return self._view(self.grid.to_axial(self.array), self.grid.axial())
+        return Scan.from_array(self.grid.to_axial(self.array), self.grid.axial(), self.info)
 
     def crop(self, box: tuple[slice, ...]) -> Scan:
         """A view of part of the scan."""
-        return self._view(self.array[box], self.grid.crop(box))
-
-    def _view(self, array: np.ndarray, grid: Grid) -> Scan:
-        view = Scan.from_array(array, grid, self.info)
-        view._parent = self  # type: ignore[attr-defined]
-        return view
+        return Scan.from_array(self.array[box], self.grid.crop(box), self.info)

@@ -1,0 +1,6 @@
+"""A generated chest CT with known truth, for the demo, the sample data and the tests."""
+
+from lungcad.phantom.chest import Phantom, chest_phantom, small_phantom
+from lungcad.phantom.nodules import NODULES, PlantedNodule, resized, without
+
+__all__ = ["NODULES", "Phantom", "PlantedNodule", "chest_phantom", "resized", "small_phantom", "without"]

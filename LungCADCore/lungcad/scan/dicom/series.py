@@ -1,0 +1,166 @@
+"""The CT series in a folder, and the choice among them."""
+
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from lungcad.errors import InputError
+from lungcad.scan.dicom.facts import describe
+from lungcad.scan.dicom.headers import DamagedFileError, Frame, NotASliceError, read_frames
+from lungcad.scan.info import ScanInfo
+
+SAME_PLACE_MM = 0.01
+
+# Scouts and reference pictures do not always say what they are, but they come in ones and twos.
+_MAX_STRAYS = 2
+
+
+class SeriesChoiceError(InputError):
+    """A folder holds several CT series and none was chosen, or the choice fits none or many. It lists them."""
+
+
+@dataclass(frozen=True)
+class Series:
+    """A stack of parallel CT slices."""
+
+    key: str
+    """What to give as `series` to read this one."""
+    info: ScanInfo
+    frames: tuple[Frame, ...] = field(repr=False)
+    """In order along their normal."""
+    fault: str | None = None
+    """Why it cannot be read, if the headers already show that."""
+
+    def __str__(self) -> str:
+        info = self.info
+        thickness = f" of {info.slice_thickness_mm:g} mm" if info.slice_thickness_mm else ""
+        facts = [info.series_description, f"{len(self.frames)} slices{thickness}", info.kernel, info.study_date]
+        return f"{self.key}: " + ", ".join(str(fact) for fact in facts if fact)
+
+
+def list_series(path: str | PathLike[str]) -> list[Series]:
+    """The CT series in a file, or in a folder at any depth. Raises `InputError` if there is none."""
+    path = Path(path)
+    if path.name.upper() == "DICOMDIR":
+        path = path.parent
+    return series_of(sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path])
+
+
+def series_of(paths: Iterable[Path]) -> list[Series]:
+    """The CT series in these files. Raises `InputError` if there is none."""
+    by_uid: dict[str | None, list[Frame]] = defaultdict(list)
+    damaged: Counter[str | None] = Counter()
+    others: set[str] = set()
+    # pydicom warns of harmless departures from the standard, and quotes values, which may be names.
+    with warnings.catch_warnings(action="ignore"):
+        for path in paths:
+            try:
+                frames = read_frames(path)
+                by_uid[frames[0].get("SeriesInstanceUID")] += frames
+            except NotASliceError as kind:
+                others.add(str(kind))
+            except DamagedFileError as error:
+                damaged[error.series_uid] += 1
+        found = [
+            series
+            for uid, frames in by_uid.items()
+            # A file too damaged to name its series may be a slice of any.
+            for series in _stacks(frames, damaged=sum(damaged[key] for key in {uid, None}))
+        ]
+    if not found:
+        if damaged:
+            raise InputError(_damage(damaged.total()))
+        what = f", only {' and '.join(sorted(others))}" if others else ": the folder is empty"
+        raise InputError(f"No CT series was found{what}. CT is read from DICOM, NRRD, NIfTI or MetaImage.")
+    found = [series for series in found if not _is_scout(series)] or found
+    return _with_unique_keys(sorted(found, key=lambda series: (series.info.series_number or 0, series.key)))
+
+
+def choose_series(found: list[Series], choice: str | int | None) -> Series:
+    """The series with this key, number or UID, or with these words in its description or kernel."""
+    wanted = "" if choice is None else str(choice).strip().casefold()
+    matches = [s for s in found if wanted in (s.key, s.info.series_uid, str(s.info.series_number))]
+    if not matches and not wanted.isdigit():
+        words = [f"{s.info.series_description or ''} {s.info.kernel or ''}".casefold() for s in found]
+        matches = [series for series, text in zip(found, words, strict=True) if wanted in text]
+    if len(matches) == 1:
+        return matches[0]
+    problem = f"{len(matches) or 'No'} CT series match '{choice}'" if wanted else f"There are {len(found)} CT series"
+    listing = "".join(f"\n  {series}" for series in found)
+    raise SeriesChoiceError(f"{problem}. Choose one by its number (--series, or series= in Python):{listing}")
+
+
+def heights_mm(frames: Iterable[Frame]) -> np.ndarray:
+    """Where each of some parallel slices lies along their normal."""
+    stack = list(frames)
+    return np.array([frame.position for frame in stack]) @ _normals(stack[:1])[0]
+
+
+def _normals(frames: list[Frame]) -> np.ndarray:
+    steps = np.array([frame.steps for frame in frames])
+    normals = np.cross(steps[:, 1], steps[:, 0])
+    return normals / np.linalg.norm(normals, axis=1, keepdims=True)
+
+
+def _stacks(frames: list[Frame], damaged: int) -> list[Series]:
+    normals = _normals(frames)
+    parallel = np.abs(normals @ normals[len(frames) // 2]) > 0.99
+    if np.count_nonzero(~parallel) <= _MAX_STRAYS < np.count_nonzero(parallel):
+        frames = [frame for frame, keep in zip(frames, parallel, strict=True) if keep]
+    frames = [frames[index] for index in np.argsort(heights_mm(frames), kind="stable")]
+    passes = _passes(frames)
+    stacks = []
+    for acquisition, part in passes.items():
+        info = describe(part)
+        key = str(info.series_number or 0) + (f":{acquisition}" if len(passes) > 1 else "")
+        stacks.append(Series(key, info, tuple(part), _damage(damaged) if damaged else _mismatch(part)))
+    return stacks
+
+
+def _passes(frames: list[Frame]) -> dict[int, list[Frame]]:
+    """One series may hold several passes over the same anatomy, such as a breath in and a breath out."""
+    heights = heights_mm(frames)
+    members: dict[int, list[int]] = defaultdict(list)
+    for index, frame in enumerate(frames):
+        members[frame.get("AcquisitionNumber") or 0].append(index)
+    spans = [(heights[indices[0]], heights[indices[-1]]) for indices in members.values()]
+    if not any(later[0] < earlier[1] - SAME_PLACE_MM for earlier, later in pairwise(spans)):
+        return {0: frames}
+    return {number: [frames[index] for index in indices] for number, indices in members.items()}
+
+
+def _mismatch(frames: list[Frame]) -> str | None:
+    steps = np.array([frame.steps for frame in frames])
+    if len({(frame.header.Rows, frame.header.Columns) for frame in frames}) > 1 or np.ptp(steps, axis=0).max() > 5e-4:
+        return "The slices of the series differ in size, pixel spacing or orientation, so they form no volume."
+    if len({frame.get("PatientID") for frame in frames}) > 1:
+        return "The slices of the series belong to different patients."
+    return None
+
+
+def _damage(count: int) -> str:
+    files = "A DICOM file is" if count == 1 else f"{count} DICOM files are"
+    return f"{files} cut off or damaged and cannot be read. Copy or export the series again."
+
+
+def _is_scout(series: Series) -> bool:
+    return len(series.frames) <= _MAX_STRAYS and abs(_normals([series.frames[0]])[0, 2]) < 0.5
+
+
+def _with_unique_keys(found: list[Series]) -> list[Series]:
+    """Series of different studies may share a number; they become 3a, 3b and so on."""
+    counts = Counter(series.key for series in found)
+    seen: Counter[str] = Counter()
+    unique = []
+    for series in found:
+        repeat, letter = divmod(seen[series.key], 26)
+        seen[series.key] += 1
+        suffix = chr(ord("a") + letter) * (repeat + 1) if counts[series.key] > 1 else ""
+        unique.append(replace(series, key=series.key + suffix))
+    return unique
