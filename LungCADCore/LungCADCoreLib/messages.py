@@ -52,3 +52,4 @@ class MessageBar:
         self.widget.text = text
         self.widget.styleSheet = _STYLE.format(rgb)
         self.widget.visible = bool(text)
+        self.widget.accessibleName = "warning" if rgb == _ERROR_RGB else "note"

@@ -11,7 +11,6 @@ def load_phantom() -> Any:
     """Add the phantom to the scene and show it. Returns its volume node."""
     # Slicer imports this file when it starts, and these are heavy.
     from lungcad.phantom import chest_phantom
-
     from LungCADCoreLib import application
     from LungCADCoreLib.volumes import add_volume, apply_lung_window
 

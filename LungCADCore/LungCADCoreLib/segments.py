@@ -39,7 +39,9 @@ def write_segment(
     `mask` is non-zero inside, and may be a small crop; None gives an empty segment. The colour runs from 0 to 1.
     """
     labelmap = slicer.vtkOrientedImageData()
-    if mask is not None:
+    if mask is None:
+        labelmap.AllocateScalars(vtk.VTK_UNSIGNED_CHAR, 1)
+    else:
         labelmap.SetImageToWorldMatrix(matrix_from_grid(Grid.of(mask)))
         labelmap.SetDimensions(mask.GetSize())
         labelmap.AllocateScalars(vtk.VTK_UNSIGNED_CHAR, 1)

@@ -1,0 +1,103 @@
+"""Finding and loading scripted modules, as Slicer's module manager does."""
+
+import importlib
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtWidgets import QLabel, QVBoxLayout, QWidget
+
+from Testing.host.pythonqt import wrap
+
+
+class ModuleWidget(QWidget):
+    """`qSlicerScriptedLoadableModuleWidget`: the Qt side of a module's Python widget."""
+
+    def __init__(self, widget_class: type) -> None:
+        super().__init__()
+        QVBoxLayout(self)
+        self._python = widget_class(wrap(self))
+        self._python.setup()
+
+    def self(self) -> Any:
+        return self._python
+
+    def tell(self, event: str) -> None:
+        """Call `enter`, `exit` or `cleanup`, if the module has it."""
+        getattr(self._python, event, lambda: None)()
+
+
+@dataclass(slots=True)
+class Module:
+    """`qSlicerScriptedLoadableModule`: the `parent` that a module describes itself on."""
+
+    name: str
+    path: str = ""
+    title: str = ""
+    categories: list[str] = field(default_factory=list)
+    dependencies: list[str] = field(default_factory=list)
+    contributors: list[str] = field(default_factory=list)
+    helpText: str = ""
+    acknowledgementText: str = ""
+    hidden: bool = False
+    instance: Any = None
+    widget_class: Any = None
+    widget: ModuleWidget | None = None
+
+    def widgetRepresentation(self) -> ModuleWidget:
+        if self.widget is None:
+            self.widget = ModuleWidget(self.widget_class)
+        return self.widget
+
+
+class _Editor:
+    """The calls of `qMRMLSegmentEditorWidget` that choose what to edit."""
+
+    def __init__(self) -> None:
+        self.segmentation = self.volume = self.segment_id = None
+
+    def setSegmentationNode(self, node: Any) -> None:
+        self.segmentation = node
+
+    def setSourceVolumeNode(self, node: Any) -> None:
+        self.volume = node
+
+    def setCurrentSegmentID(self, segment_id: Any) -> None:
+        self.segment_id = segment_id
+
+
+class _SegmentEditorWidget:
+    def __init__(self, parent: Any) -> None:
+        self.editor, self._parent = _Editor(), parent
+
+    def setup(self) -> None:
+        self._parent.layout().addWidget(wrap(QLabel("Segment Editor's tools exist only in desktop Slicer.")))
+        self._parent.layout().addStretch(1)
+
+
+class ModuleManager:
+    def __init__(self) -> None:
+        self.modules = {
+            "SegmentEditor": Module("SegmentEditor", title="Segment Editor", widget_class=_SegmentEditorWidget)
+        }
+
+    def module(self, name: str) -> Module | None:
+        return self.modules.get(name)
+
+    def load(self, folders: Iterable[Path]) -> None:
+        """Load every `.py` directly in these folders.
+
+        Slicer goes by name, not by dependency, and puts a folder on the path only when it gets to a module in it.
+        """
+        for path in sorted((file for folder in folders for file in folder.glob("*.py")), key=lambda file: file.stem):
+            if str(path.parent) not in sys.path:
+                sys.path.insert(0, str(path.parent))
+            source, module = importlib.import_module(path.stem), Module(path.stem, str(path))
+            module.instance = getattr(source, path.stem)(module)
+            module.widget_class = getattr(source, f"{path.stem}Widget", None)
+            self.modules[path.stem] = module
+        for module in self.modules.values():
+            if missing := set(module.dependencies) - set(self.modules):
+                raise ImportError(f"{module.name} depends on {sorted(missing)}, which did not load")

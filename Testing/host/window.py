@@ -1,0 +1,74 @@
+"""`qSlicerMainWindow`: a module's panel beside the views."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QPalette
+from PySide6.QtWidgets import QApplication, QComboBox, QMainWindow, QScrollArea, QSplitter, QVBoxLayout, QWidget
+
+from Testing.host.modules import ModuleManager, ModuleWidget
+
+PANEL_WIDTH_PX = 440
+_ROLE = QPalette.ColorRole
+# The colours of Slicer's own two styles: light, then dark.
+_COLOURS = {
+    (_ROLE.Window,): ("#ffffff", "#323232"),
+    (_ROLE.Base,): ("#ffffff", "#1e1e1e"),
+    (_ROLE.AlternateBase,): ("#e4e4fe", "#323232"),
+    (_ROLE.Button,): ("#fcfcfc", "#323232"),
+    (_ROLE.WindowText, _ROLE.Text, _ROLE.ButtonText): ("#000000", "#ffffff"),
+    (_ROLE.Highlight,): ("#0078d7", "#3ca4ff"),
+    (_ROLE.HighlightedText,): ("#ffffff", "#000000"),
+    (_ROLE.PlaceholderText,): ("#808080", "#9a9a9a"),
+}
+
+
+def set_theme(dark: bool) -> None:
+    palette = QPalette(QColor("#323232" if dark else "#fcfcfc"))
+    for roles, colours in _COLOURS.items():
+        for role in roles:
+            palette.setColor(role, QColor(colours[dark]))
+    for role in (_ROLE.WindowText, _ROLE.Text, _ROLE.ButtonText):
+        palette.setColor(QPalette.ColorGroup.Disabled, role, QColor("#8a8a8a"))
+    QApplication.setPalette(palette)
+
+
+class MainWindow(QMainWindow):
+    def __init__(self, manager: ModuleManager, viewport: QWidget) -> None:
+        super().__init__(objectName="qSlicerMainWindow", windowTitle="LungCAD on slicer-core")
+        self._manager = manager
+        self._current: ModuleWidget | None = None
+        self._chooser = QComboBox()
+        self._chooser.activated.connect(lambda: self.selectModule(self._chooser.currentData()))
+        self.panel_area = QScrollArea(widgetResizable=True)
+        self.panel_area.setFrameShape(QScrollArea.Shape.NoFrame)
+        side = QWidget()
+        column = QVBoxLayout(side)
+        column.setContentsMargins(4, 4, 0, 0)
+        column.addWidget(self._chooser)
+        column.addWidget(self.panel_area)
+        splitter = QSplitter(Qt.Orientation.Horizontal)
+        splitter.addWidget(side)
+        splitter.addWidget(viewport)
+        splitter.setStretchFactor(1, 1)
+        self.setCentralWidget(splitter)
+        self.resize(1440, 860)
+        splitter.setSizes([PANEL_WIDTH_PX, self.width() - PANEL_WIDTH_PX])
+
+    def list_modules(self) -> None:
+        for name, module in sorted(self._manager.modules.items()):
+            if not module.hidden:
+                self._chooser.addItem(module.title, name)
+
+    def moduleSelector(self) -> "MainWindow":
+        return self
+
+    def selectModule(self, name: str) -> None:
+        widget = self._manager.modules[name].widgetRepresentation()
+        if widget is self._current:
+            return
+        if self._current:
+            self._current.tell("exit")
+            self.panel_area.takeWidget()
+        self._current = widget
+        self.panel_area.setWidget(widget)
+        self._chooser.setCurrentIndex(self._chooser.findData(name))
+        widget.tell("enter")
