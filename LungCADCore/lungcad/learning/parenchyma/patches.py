@@ -14,7 +14,7 @@ THREE_CLASSES = {"NT": "NL", "CL1": "CLE", "CL2": "CLE", "CL3": "PLE", "PL": "PL
 CREDIT = (
     "Emphysema patches of the Chest Imaging Platform, labelled by its experts. All or portions of this licensed "
     'product (such portions are the "Software") have been obtained under license from The Brigham and Women\'s '
-    "Hospital, Inc. and are subject to the following terms and conditions: see parenchyma-LICENSE.txt beside the models."
+    "Hospital, Inc. and are subject to the following terms and conditions: see models/parenchyma-LICENSE.txt."
 )
 
 
