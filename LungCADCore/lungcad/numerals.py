@@ -17,6 +17,11 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return marks.pop() if len(marks) == 1 else None
 
 
+def is_number(text: str) -> bool:
+    """Whether the text is a number under either decimal mark."""
+    return bool(_possible_marks(text.translate(_TYPOGRAPHY)))
+
+
 def parse_number(text: str, mark: str | None) -> float:
     """Read a finite number. `mark` is the decimal mark of its neighbours, which settles forms such as 1,234."""
     text = text.translate(_TYPOGRAPHY)

@@ -7,13 +7,14 @@ import numbers
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
 from lungcad.errors import InputError
 from lungcad.files import written_whole
-from lungcad.numerals import decimal_mark, parse_number
+from lungcad.numerals import decimal_mark, is_number, parse_number
 
 MAX_BYTES = 256 * 2**20
 YES_NO = {
@@ -28,6 +29,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 T = TypeVar("T")
 
 
+@lru_cache(maxsize=2**14)
 def column_key(heading: str) -> str:
     """A heading without its letter case and spacing: "Patient ID" and "PatientID" both match "patient_id"."""
     return re.sub(r"[\s_-]+", "", heading).casefold()
@@ -47,6 +49,11 @@ class Table:
 
     def __contains__(self, column: str) -> bool:
         return column_key(column) in self.positions
+
+    def is_numeric(self, column: str) -> bool:
+        """Whether at least half of a column's values are numbers, so that any others are slips."""
+        values = [row.text(column) for row in self.rows if not row.is_missing(column)]
+        return bool(values) and 2 * sum(map(is_number, values)) >= len(values)
 
     def _decimal_mark(self, position: int | None) -> str | None:
         """The decimal mark that a column shows beyond doubt, or else that the whole table (None) shows."""

@@ -1,0 +1,122 @@
+"""A table of nodules in scans: where each lies, whose it is, and what it is."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+
+from lungcad.columns import ALIASES, read_age, read_point, read_sex
+from lungcad.errors import InputError
+from lungcad.scan import Grid, Point, Scan
+from lungcad.scan.info import Sex
+from lungcad.scan.reading import read_scan, read_segmentation
+from lungcad.tables import YES_NO, Row, Table, read_table
+
+SUBSETS = {"primary": "primary", "metastatic": "metastatic", "metastasis": "metastatic"}
+_LABEL_COLUMNS = ("malignant", "rating_class", "diagnosis")
+_LABELS = {**YES_NO, "benign": False, "malignant": True, **dict.fromkeys(SUBSETS, True)}
+_NO_LABEL = dict.fromkeys(("indeterminate", "unknown"))
+
+
+@dataclass(frozen=True)
+class NoduleCase:
+    """One row of a case table."""
+
+    nodule_id: str
+    patient_id: str
+    scan: Path
+    series: str | None
+    point: Point | None
+    mask: Path | None
+    readers: int | None
+    """Where given, bit r of the mask is reader r's outline."""
+    malignant: bool | None
+    """None for an indeterminate nodule."""
+    subset: str | None
+    """"primary" or "metastatic", for a cancer of known kind."""
+    diameter_mm: float | None
+    """The readers' own, which serves as the baseline."""
+    age_years: int | None
+    sex: Sex | None
+    cells: dict[str, str]
+    """The whole row by its headings, as typed."""
+
+    def read_scan(self) -> Scan:
+        return read_scan(self.scan, self.series)
+
+    def read_consensus(self) -> sitk.Image:
+        """The outline, 1 inside: for several readers, the voxels that at least half of them marked."""
+        if self.mask is None:
+            raise InputError(f"The table gives no mask for nodule {self.nodule_id}.")
+        image = read_segmentation(self.mask)
+        values = sitk.GetArrayViewFromImage(image)
+        if self.readers is None:
+            if len(np.unique(values[values != 0])) > 1:
+                raise InputError(f"{self.mask.name} holds several labels. Give one nodule a mask, or fill n_readers.")
+            return Grid.of(image).image(values != 0)
+        if int(values.max()) >> self.readers:
+            raise InputError(f"{self.mask.name} has values beyond the bits of its n_readers, {self.readers}.")
+        return Grid.of(image).image(2 * np.bitwise_count(values) >= self.readers)
+
+
+def read_nodule_table(path: Path) -> Table:
+    """Read a table of cases or of features."""
+    return read_table(path, ["patient_id"], {**ALIASES, "subset": ("cancer_type",)})
+
+
+def lists_cases(table: Table) -> bool:
+    """Whether the table points to nodules in scans, and so is no table of features."""
+    return "scan" in table and ("mask" in table or all(axis in table for axis in "LPS"))
+
+
+def read_cases(source: Path | Table, label: str | None = None) -> list[NoduleCase]:
+    """The nodules of a case table. `label` names the column of truth, by default the first usual one."""
+    table = read_nodule_table(source) if isinstance(source, Path) else source
+    if not lists_cases(table):
+        raise InputError(f"{table.path.name} needs a column scan, and either the columns L, P and S or a column mask.")
+    column = label_column(table, label)
+    return [_case(row, column) for row in table.rows]
+
+
+def label_column(table: Table, asked: str | None) -> str:
+    """The column that tells malignant from benign. The table may lack it, unless it was asked for."""
+    if asked is not None and asked not in table:
+        raise InputError(f"{table.path.name} has no column {asked}.")
+    return asked or next((name for name in _LABEL_COLUMNS if name in table), _LABEL_COLUMNS[0])
+
+
+def read_truth(row: Row, column: str) -> tuple[bool | None, str | None]:
+    """Whether a nodule is malignant, and if so the subset of cancers that it belongs to."""
+    malignant = row.choice(column, {**_LABELS, **_NO_LABEL})
+    if not malignant:
+        return malignant, None
+    named = (SUBSETS.get(row.text(name).casefold()) for name in (column, "diagnosis"))
+    return True, row.choice("subset", {**SUBSETS, **_NO_LABEL}) or next(filter(None, named), None)
+
+
+def nodule_name(row: Row) -> str:
+    """The nodule's ID, or else its line in the table."""
+    return row.text("nodule_id") or f"line {row.line}"
+
+
+def _case(row: Row, label: str) -> NoduleCase:
+    point, mask = read_point(row), None if row.is_missing("mask") else row.path("mask")
+    if point is None and mask is None:
+        raise row.error("L" if "L" in row.table else "mask", "needs a value, since a nodule needs a point or a mask")
+    malignant, subset = read_truth(row, label)
+    return NoduleCase(
+        nodule_id=nodule_name(row),
+        patient_id=row.filled("patient_id"),
+        scan=row.path("scan"),
+        series=row.text("series") or None,
+        point=point,
+        mask=mask,
+        readers=None if row.is_missing("n_readers") else row.integer("n_readers"),
+        malignant=malignant,
+        subset=subset,
+        diameter_mm=row.optional_number("diameter_mm"),
+        age_years=read_age(row),
+        sex=read_sex(row),
+        cells={heading: row.text(heading) for heading in row.table.headings},
+    )
