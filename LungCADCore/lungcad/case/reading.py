@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 import SimpleITK as sitk
 
@@ -9,11 +10,17 @@ from lungcad.case.case import Case
 from lungcad.case.facts import image_number, side_of
 from lungcad.case.finding import Finding
 from lungcad.errors import OutlineError
+from lungcad.followup.matching import match_nodule
+from lungcad.followup.registration import Registration
+from lungcad.followup.result import Comparison
 from lungcad.guidelines.inputs import Context, Patient
 from lungcad.nodule.analysis import analyze_nodule, measure_nodule
 from lungcad.nodule.request import Method
 from lungcad.nodule.score import ScoreModel
 from lungcad.scan import Point, Scan
+
+_UNMEASURED_MM = 6.0
+"""The diameter of the place to search for, until a finding has an outline or rulers."""
 
 
 def outline_finding(
@@ -68,6 +75,39 @@ def read_case(
             outline_finding(scan, case.new_finding(click), case.patient, method=method, model=model)
         )
     return case
+
+
+def compare_finding(
+    registration: Registration,
+    finding: Finding,
+    patient: Patient,
+    *,
+    method: Method = "learned",
+    model: ScoreModel | None = None,
+) -> Finding:
+    """Search the prior scan for the finding. A match that the reader chose is kept; set `comparison` to None to drop it."""
+    if finding.comparison is not None and finding.comparison.by_reader:
+        return finding
+    diameter_mm = finding.diameters.mean_mm if finding.diameters else _UNMEASURED_MM
+    outline = partial(
+        analyze_nodule, registration.prior, method=method, model=model, age_years=patient.age_years, sex=patient.sex
+    )
+    return replace(finding, comparison=match_nodule(registration, finding.center, diameter_mm, outline))
+
+
+def match_at(
+    prior: Scan,
+    finding: Finding,
+    point: Point,
+    patient: Patient,
+    *,
+    method: Method = "learned",
+    model: ScoreModel | None = None,
+) -> Finding:
+    """The reader clicks the finding on the prior scan. Raises `OutlineError` where no outline is found."""
+    nodule = analyze_nodule(prior, point, method=method, model=model, age_years=patient.age_years, sex=patient.sex)
+    comparison = Comparison("matched", nodule.center, "The reader chose this match.", nodule, by_reader=True)
+    return replace(finding, comparison=comparison, confirmed_new=False, typed_prior=None)
 
 
 def _located(scan: Scan, finding: Finding) -> Finding:

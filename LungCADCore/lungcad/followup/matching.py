@@ -1,0 +1,102 @@
+"""Whether what lies at a nodule's place on the prior scan is that nodule."""
+
+from collections.abc import Callable
+
+import numpy as np
+import SimpleITK as sitk
+
+from lungcad.errors import OutlineError
+from lungcad.followup.registration import Registration
+from lungcad.followup.result import Comparison
+from lungcad.followup.site import Site, find_site, sample
+from lungcad.nodule.result import Nodule
+from lungcad.scan import Grid, Point, Scan
+
+_GREATEST_DIAMETER_RATIO = 2.0
+_TRACE = 0.4
+"""The share of a structure's contrast that counts as its being there on the other scan."""
+
+
+def match_nodule(
+    registration: Registration, center: Point, diameter_mm: float, outline: Callable[[Point], Nodule]
+) -> Comparison:
+    """Find a nodule of the current scan on the prior. `outline` outlines a click on the prior scan."""
+    radius_mm, prior = diameter_mm / 2, registration.prior
+    site = find_site(registration, center, radius_mm)
+    point: Point = tuple(site.prior_center.tolist())
+    if np.isnan(sample(prior, site.prior_center[None])).any():
+        if site.verified or any(find_site(registration, anchor, 0).verified for anchor in registration.anchors):
+            return Comparison("outside coverage", point, "The prior scan does not cover this place.")
+        return Comparison("uncertain", point, "The scans could not be aligned, or show no lung in common.")
+    try:
+        candidate = outline(point)
+    except OutlineError:
+        candidate = None
+    if not site.verified:
+        reason = "The surroundings differ too much to be sure of the place on the prior scan."
+        return Comparison("uncertain", point, reason, candidate)
+
+    slice_mm = float(prior.grid.axial().spacing_mm[0])
+    cut = np.isnan(sample(prior, site.to_prior(site.center + _shell(radius_mm)))).any()
+    if candidate is not None:
+        candidate_radius_mm = candidate.measurements.diameters.mean_mm / 2
+        # Two nodules that do not overlap are always further apart than this.
+        tolerance_mm = max(2.0, slice_mm / 2, 0.6 * max(radius_mm, candidate_radius_mm))
+        if np.linalg.norm(site.prior_center - candidate.center) <= tolerance_mm:
+            if doubt := _doubt(candidate, diameter_mm, cut):
+                return Comparison("uncertain", candidate.center, doubt, candidate)
+            return Comparison(
+                "matched", candidate.center, "It lies at the same place among the same vessels.", candidate
+            )
+        if not _still_there(registration, site, candidate):
+            return Comparison("uncertain", point, "The prior has a nodule near this place, but not at it.", candidate)
+
+    if cut:
+        return Comparison("uncertain", point, "This place is at the edge of the prior scan.")
+    if slice_mm > diameter_mm:
+        return Comparison("uncertain", point, "The prior's slices are too far apart to show a nodule of this size.")
+    core = site.center + _ball(min(radius_mm / 2, 2.0))
+    around = site.center + _shell(radius_mm + 4)
+    if _contrast(prior, site.to_prior(core), site.to_prior(around)) > _TRACE * _contrast(
+        registration.current, core, around
+    ):
+        return Comparison(
+            "uncertain", point, "Something lies at this place on the prior, but it could not be outlined."
+        )
+    return Comparison("absent", point, "Nothing was seen at this place on the prior scan. Only you can call it new.")
+
+
+def _doubt(candidate: Nodule, diameter_mm: float, cut: bool) -> str | None:
+    """Why something at the right place may yet not be the nodule, or not be measurable."""
+    if cut:
+        return "The edge of the prior scan may cut the nodule, so its size there is unsure."
+    ratio = diameter_mm / max(candidate.measurements.diameters.mean_mm, 0.1)
+    if not 1 / _GREATEST_DIAMETER_RATIO <= ratio <= _GREATEST_DIAMETER_RATIO:
+        return "What lies at this place on the prior is of a very different size. It may be another structure."
+    return None
+
+
+def _still_there(registration: Registration, site: Site, candidate: Nodule) -> bool:
+    """Whether the current scan shows the candidate in its own place, which makes it a neighbour."""
+    body = Grid.of(candidate.mask).to_lps(np.argwhere(sitk.GetArrayViewFromImage(candidate.mask)))
+    around = candidate.center + _shell(candidate.measurements.diameters.long.length_mm / 2 + 4)
+    now = _contrast(registration.current, site.to_current(body), site.to_current(around))
+    return now > _TRACE * _contrast(registration.prior, body, around)
+
+
+def _contrast(scan: Scan, body: np.ndarray, around: np.ndarray) -> float:
+    """How far the body's points stand out from the lung around them, in HU."""
+    inner, outer = sample(scan, body), sample(scan, around)
+    if np.isnan(inner).all() or np.isnan(outer).all():
+        return 0.0
+    return float(np.nanmean(inner) - np.nanpercentile(outer, 25))
+
+
+def _ball(radius_mm: float) -> np.ndarray:
+    return np.vstack([np.zeros(3), _shell(radius_mm)])
+
+
+def _shell(radius_mm: float) -> np.ndarray:
+    """Offsets in 26 directions."""
+    directions = np.array([index for index in np.ndindex(3, 3, 3) if index != (1, 1, 1)]) - 1
+    return radius_mm * directions / np.linalg.norm(directions, axis=1, keepdims=True)

@@ -1,0 +1,146 @@
+"""The alignment of two whole scans: a search over all shifts, a rigid fit, then demons for the breath."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import SimpleITK as sitk
+from scipy import ndimage
+
+from lungcad.errors import InputError
+from lungcad.followup.correlation import correlate, peak
+from lungcad.nodule.resampling import resample
+from lungcad.scan import Grid, Point, Scan
+from lungcad.scan.checks import check_hounsfield
+
+_FINE_MM, _COARSE_MM = 5.0, 10.0
+_LEAST_EXTENT_MM = 10
+_LEAST_OVERLAP = 0.3
+"""Of the smaller scan."""
+_DEMONS = ((_COARSE_MM, 40, 1.2), (_FINE_MM, 15, 1.5))
+"""Spacing, iterations, and the field's smoothing in voxels, which is wide so that no single nodule bends it."""
+_ANCHOR_COUNT = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Registration:
+    """Where the anatomy of the current scan lies on the prior, to within a few millimetres."""
+
+    current: Scan
+    prior: Scan
+    transform: sitk.Transform
+    anchors: tuple[Point, ...]
+    """Points deep in the current scan's lungs that the prior covers, at which the alignment can be verified."""
+
+    def to_prior(self, point: Point) -> Point:
+        return self.transform.TransformPoint([float(value) for value in point])
+
+
+def register(current: Scan, prior: Scan, progress: Callable[[int, int], None] | None = None) -> Registration:
+    """Align a prior scan with the current one. Their origins need have nothing in common."""
+    report = progress or (lambda done, total: None)
+    steps = 3 + len(_DEMONS)
+    report(0, steps)
+    fixed, moving = _overview(current, "current"), _overview(prior, "prior")
+    report(1, steps)
+    shift = _best_shift(fixed, moving)
+    report(2, steps)
+    rigid = _fit_rigid(fixed, moving, shift)
+    field = None
+    for level, (spacing_mm, iterations, smoothing) in enumerate(_DEMONS):
+        report(3 + level, steps)
+        field = _fit_breath(
+            _coarser(fixed, spacing_mm), _coarser(moving, spacing_mm), rigid, field, iterations, smoothing
+        )
+    transform = sitk.CompositeTransform([rigid, sitk.DisplacementFieldTransform(field)])
+    report(steps, steps)
+    return Registration(current, prior, transform, _anchors(fixed, moving, transform))
+
+
+def _overview(scan: Scan, name: str) -> Scan:
+    scan = scan.axial()
+    if (np.array(scan.grid.shape) * scan.grid.spacing_mm).min() < _LEAST_EXTENT_MM or min(scan.grid.shape) < 2:
+        raise InputError(f"The {name} scan is too thin to align: it must cover at least {_LEAST_EXTENT_MM} mm.")
+    # Skipping voxels down to about 2 mm spares a float copy of the whole scan.
+    scan = scan.crop(tuple(slice(None, None, max(1, int(2.2 / spacing))) for spacing in scan.grid.spacing_mm))
+    check_hounsfield(scan.array)
+    return _coarser(Scan.from_array(np.clip(scan.array, -1000, 200), scan.grid), _FINE_MM)
+
+
+def _coarser(scan: Scan, spacing_mm: float) -> Scan:
+    """The scan at about this spacing, but with the 4 voxels along each axis that ITK's filters need."""
+    size = np.array(scan.grid.shape)
+    shape = np.maximum(np.rint(size * scan.grid.spacing_mm / spacing_mm), 4).astype(int)
+    step = size / shape
+    positions = [(np.arange(count) + 0.5) * width - 0.5 for count, width in zip(shape, step, strict=True)]
+    grid = Grid(tuple(shape.tolist()), scan.grid.to_lps(step / 2 - 0.5), scan.grid.steps * step[:, None])
+    return Scan.from_array(resample(scan.array, positions), grid)
+
+
+def _best_shift(fixed: Scan, moving: Scan) -> np.ndarray:
+    """The translation from the fixed scan to the moving one, among all that leave them enough in common."""
+    (template, template_mask, template_grid), (target, target_mask, target_grid) = map(_upright, (fixed, moving))
+    most = np.minimum(template.shape, target.shape).prod()
+    least = _LEAST_OVERLAP * min(most, template_mask.sum(), target_mask.sum())
+    scores = correlate(target, target_mask, template, template_mask, least)
+    return target_grid.to_lps(peak(scores) - template.shape + 1) - template_grid.origin
+
+
+def _upright(scan: Scan) -> tuple[np.ndarray, np.ndarray, Grid]:
+    """The scan on a coarse grid along the LPS axes, and where that grid lies within it."""
+    corners = scan.grid.to_lps(np.array(list(np.ndindex(2, 2, 2))) * (np.array(scan.grid.shape) - 1))
+    shape = (np.ptp(corners, axis=0)[::-1] // _COARSE_MM).astype(int) + 1
+    grid = Grid(tuple(shape.tolist()), corners.min(axis=0), np.eye(3)[::-1] * _COARSE_MM)
+    smooth = scan.grid.image(ndimage.gaussian_filter(scan.array, _COARSE_MM / 3 / scan.grid.spacing_mm))
+    values = _warp(smooth, grid.image(np.zeros(grid.shape, np.float32)), sitk.Transform())
+    return np.nan_to_num(values), ~np.isnan(values), grid
+
+
+def _fit_rigid(fixed: Scan, moving: Scan, shift: np.ndarray) -> sitk.Transform:
+    def start() -> sitk.Euler3DTransform:
+        center = moving.grid.to_lps((np.array(moving.grid.shape) - 1) / 2) - shift
+        return sitk.Euler3DTransform(center.tolist(), 0, 0, 0, shift.tolist())
+
+    rigid, method = start(), sitk.ImageRegistrationMethod()
+    method.SetMetricAsCorrelation()
+    method.SetMetricSamplingStrategy(method.REGULAR)
+    method.SetMetricSamplingPercentage(min(1.0, 15_000 / fixed.array.size), seed=1)
+    method.SetInterpolator(sitk.sitkLinear)
+    method.SetOptimizerAsRegularStepGradientDescent(2.0, 0.05, 40, gradientMagnitudeTolerance=1e-8)
+    method.SetOptimizerScalesFromPhysicalShift()
+    method.SetInitialTransform(rigid)
+    try:
+        method.Execute(fixed.image, moving.image)
+    except RuntimeError:
+        # ITK gives up when the scans slide apart. The local match then finds out whether the shift alone will do.
+        return start()
+    return rigid
+
+
+def _fit_breath(
+    fixed: Scan, moving: Scan, rigid: sitk.Transform, field: sitk.Image | None, iterations: int, smoothing: float
+) -> sitk.Image:
+    reference = fixed.image
+    moved = _warp(moving.image, reference, rigid)
+    # Where the prior ends, a copy of the current scan pulls in no direction.
+    moved = np.where(np.isnan(moved), fixed.array, moved)
+    demons = sitk.FastSymmetricForcesDemonsRegistrationFilter()
+    demons.SetNumberOfIterations(iterations)
+    demons.SetStandardDeviations(smoothing)
+    initial = [] if field is None else [sitk.Resample(field, reference, useNearestNeighborExtrapolator=True)]
+    return demons.Execute(reference, fixed.grid.image(moved), *initial)
+
+
+def _anchors(fixed: Scan, moving: Scan, transform: sitk.Transform) -> tuple[Point, ...]:
+    covered = ~np.isnan(_warp(moving.image, fixed.image, transform))
+    mean_hu = ndimage.uniform_filter(fixed.array, 5)
+    lung = (mean_hu > -950) & (mean_hu < -650) & (ndimage.maximum_filter(fixed.array, 3) < -400)
+    lung &= ndimage.minimum_filter(fixed.array, 3) > -990
+    indices = np.argwhere(lung & ndimage.binary_erosion(covered))
+    chosen = np.random.default_rng(0).permutation(indices)[:_ANCHOR_COUNT]
+    return tuple(tuple(point) for point in fixed.grid.to_lps(chosen).tolist())
+
+
+def _warp(image: sitk.Image, reference: sitk.Image, transform: sitk.Transform) -> np.ndarray:
+    """The image on the reference's grid, with NaN where it ends."""
+    return sitk.GetArrayFromImage(sitk.Resample(image, reference, transform, sitk.sitkLinear, float("nan")))

@@ -1,0 +1,121 @@
+"""A nodule's exact place on the prior scan, told from the vessels around it.
+
+The nodule itself is masked out. So the place is found whether or not it was there, and a look-alike cannot attract it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from lungcad.followup.correlation import correlate, peak
+from lungcad.followup.registration import Registration
+from lungcad.scan import Point, Scan
+
+_SURROUNDINGS_MM = 20
+_SEARCH_MM = 14
+_MARGIN_MM = 2
+_PADDING_HU = -1500
+_LEAST_CORRELATION = 0.5
+_LEAST_LEAD = 0.15
+"""Over the best peak elsewhere."""
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """An affine map from around a point of the current scan to the prior."""
+
+    center: np.ndarray
+    prior_center: np.ndarray
+    stretch: np.ndarray
+    correlation: float = 0.0
+    runner_up: float = 0.0
+
+    @property
+    def verified(self) -> bool:
+        """Whether the surroundings agree here, and clearly better than anywhere near."""
+        return self.correlation >= _LEAST_CORRELATION and self.correlation - self.runner_up >= _LEAST_LEAD
+
+    def to_prior(self, points: np.ndarray) -> np.ndarray:
+        return (points - self.center) @ self.stretch + self.prior_center
+
+    def to_current(self, points: np.ndarray) -> np.ndarray:
+        return (points - self.prior_center) @ np.linalg.inv(self.stretch) + self.center
+
+
+def find_site(registration: Registration, center: Point, radius_mm: float) -> Site:
+    """Refine the registration around a nodule of the current scan."""
+    half_mm = radius_mm + _MARGIN_MM + _SURROUNDINGS_MM
+    step_mm = max(1.75, half_mm / 16)
+    half, reach = round(half_mm / step_mm), round(_SEARCH_MM / step_mm)
+    guess = _local_affine(registration, np.array(center), half_mm)
+    near, far = _cube(half) * step_mm, _cube(half + reach) * step_mm
+    slices_mm = [scan.grid.axial().spacing_mm[0] for scan in (registration.current, registration.prior)]
+    blur_mm = 0.4 * np.array([max(step_mm, *slices_mm), step_mm, step_mm])
+    template, template_mask = _vessels(sample(registration.current, near + center, blur_mm), step_mm)
+    target, target_mask = _vessels(sample(registration.prior, guess.to_prior(far + center), blur_mm), step_mm)
+    distance_mm = np.linalg.norm(near, axis=-1)
+    template_mask &= (distance_mm > radius_mm + _MARGIN_MM) & (distance_mm < 1.2 * half_mm)
+    if not (template[template_mask].any() and target[target_mask].any()):
+        return guess
+    scores = correlate(target, target_mask, template, template_mask, 0.25 * template_mask.sum())
+    scores = scores[(slice(2 * half, 2 * half + 2 * reach + 1),) * 3]
+    offset_mm = (peak(scores) - reach)[::-1] * step_mm
+    elsewhere = np.linalg.norm(_cube(reach) * step_mm - offset_mm, axis=-1) > 2 * step_mm
+    rivals = scores[elsewhere & (scores == ndimage.maximum_filter(scores, 3))]
+    at_the_limit = np.abs(offset_mm).max() > (reach - 0.5) * step_mm
+    site = Site(
+        guess.center,
+        guess.to_prior(offset_mm + center),
+        guess.stretch,
+        0.0 if at_the_limit else float(scores.max()),
+        float(rivals.max(initial=0)),
+    )
+    return (
+        site
+        if site.verified
+        else Site(guess.center, guess.prior_center, guess.stretch, site.correlation, site.runner_up)
+    )
+
+
+def sample(scan: Scan, points: np.ndarray, blur_mm: np.ndarray | float = 0.0) -> np.ndarray:
+    """CT values at LPS points (..., 3), with NaN outside the scan and in its padding. Reads only the voxels near."""
+    scan = scan.axial()
+    indices, size = scan.grid.to_index(points), np.array(scan.grid.shape)
+    inside = np.all((indices >= -0.5) & (indices <= size - 0.5), axis=-1)
+    if not inside.any():
+        return np.full(inside.shape, np.nan)
+    low = np.maximum(indices[inside].min(axis=0).astype(int) - 2, 0)
+    high = indices[inside].max(axis=0).astype(int) + 4
+    part = scan.array[tuple(map(slice, low, high))].astype(np.float32)
+    # A voxel is itself a blur, so only the rest is added.
+    sigma = np.sqrt(np.maximum((blur_mm / scan.grid.spacing_mm) ** 2 - 0.4**2, 0))
+    part = ndimage.gaussian_filter(part, sigma, truncate=2.5)
+    values = ndimage.map_coordinates(part, np.moveaxis(indices - low, -1, 0), order=1, mode="nearest")
+    return np.where(inside & (values > _PADDING_HU), values, np.nan)
+
+
+def _local_affine(registration: Registration, center: np.ndarray, half_mm: float) -> Site:
+    """The registration, averaged over the surroundings so that a change in the nodule has no say in it."""
+    offsets = _cube(2).reshape(-1, 3) * half_mm / 2
+    within = np.array([registration.current.grid.contains(center + offset) for offset in offsets])
+    if np.linalg.matrix_rank(offsets[within] - offsets[within][:1]) < 3:
+        return Site(center, np.array(registration.to_prior(tuple(center))), np.eye(3))
+    mapped = [registration.to_prior(tuple(center + offset)) for offset in offsets[within]]
+    fit = np.linalg.lstsq(np.c_[offsets[within], np.ones(within.sum())], mapped)[0]
+    return Site(center, fit[3], fit[:3])
+
+
+def _vessels(values: np.ndarray, step_mm: float) -> tuple[np.ndarray, np.ndarray]:
+    """Thin bright structures, and where they are known.
+
+    The top-hat drops the chest wall, along which the lung slides, and the lung's density, which changes with breath.
+    """
+    known = ~np.isnan(values)
+    clipped = np.clip(np.nan_to_num(values, nan=-1000), -1000, -200)
+    return np.minimum(ndimage.white_tophat(clipped, 2 * round(3.5 / step_mm) + 1), 400), known
+
+
+def _cube(half: int) -> np.ndarray:
+    """The (left, posterior, superior) offsets of a cube's voxels, on axes (superior, posterior, left)."""
+    return np.moveaxis(np.indices((2 * half + 1,) * 3)[::-1], 0, -1) - half
