@@ -111,6 +111,7 @@ def _show_in(view: str, volume: Any) -> None:
     layers, volume_id = logic.GetSliceCompositeNode(), volume.GetID() if volume else None
     if layers.GetBackgroundVolumeID() != volume_id:
         layers.SetBackgroundVolumeID(volume_id)
+        layers.SetLabelVolumeID(None)  # the labels of the last volume would pass for this one's
         logic.FitSliceToBackground()
 
 

@@ -13,6 +13,7 @@ from LungCADCoreLib.coordinates import follow, frame_matrix, grid_from_matrix, m
 from LungCADCoreLib.volumes import voxels_of
 
 _LABELMAP = slicer.vtkSegmentationConverter.GetBinaryLabelmapRepresentationName()
+_counts: dict[tuple[int, int], int] = {}
 
 
 def add_segmentation(name: str, volume: Any) -> Any:
@@ -29,6 +30,33 @@ def segment_names(segmentation: Any) -> dict[str, str]:
     """Each segment's name by its ID, in the segmentation's order."""
     segments = segmentation.GetSegmentation()
     return {segment_id: segments.GetSegment(segment_id).GetName() for segment_id in segments.GetSegmentIDs()}
+
+
+def visible_segments(segmentation: Any) -> dict[str, str]:
+    """`segment_names`, without the segments that the user has hidden."""
+    display, names = segmentation.GetDisplayNode(), segment_names(segmentation)
+    return {key: name for key, name in names.items() if display is None or display.GetSegmentVisibility(key)}
+
+
+def voxel_count(segmentation: Any, segment_id: str) -> int:
+    """The size of a segment on its own grid. It tells an edit, and is counted again only after one."""
+    labelmap, label = _layer(segmentation, segment_id)
+    if labelmap is None:
+        return 0
+    key = (labelmap.GetMTime(), label)  # VTK never gives the same time twice
+    if key not in _counts:
+        _counts[key] = sum(int(np.count_nonzero(plane == label)) for plane in voxels_of(labelmap))
+    return _counts[key]
+
+
+def _layer(segmentation: Any, segment_id: str) -> tuple[Any, int]:
+    """The image that holds a segment, perhaps with others, and its value there. None if there are no voxels."""
+    segmentation.CreateBinaryLabelmapRepresentation()
+    segment = segmentation.GetSegmentation().GetSegment(segment_id)
+    labelmap = segment.GetRepresentation(_LABELMAP) if segment else None
+    if labelmap is None or labelmap.IsEmpty() or labelmap.GetPointData().GetScalars() is None:
+        return None, 0
+    return labelmap, segment.GetLabelValue()
 
 
 def write_segment(
@@ -66,12 +94,10 @@ def read_segment(segmentation: Any, segment_id: str, volume: Any) -> sitk.Image 
 
     The mask keeps the segmentation's own grid, cut down to the segment.
     """
-    segmentation.CreateBinaryLabelmapRepresentation()
-    segment = segmentation.GetSegmentation().GetSegment(segment_id)
-    labelmap = segment.GetRepresentation(_LABELMAP) if segment else None
-    if labelmap is None or labelmap.IsEmpty() or labelmap.GetPointData().GetScalars() is None:
+    labelmap, label = _layer(segmentation, segment_id)
+    if labelmap is None:
         return None
-    inside = voxels_of(labelmap) == segment.GetLabelValue()
+    inside = voxels_of(labelmap) == label
     spans = [np.flatnonzero(inside.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
     if spans[0].size == 0:
         return None

@@ -21,8 +21,14 @@ class SceneState:
     def __init__(self, module_name: str) -> None:
         self.module_name = module_name
 
+    def _find(self) -> Any:
+        return slicer.mrmlScene.GetSingletonNode(self.module_name, _NODE_CLASS)
+
+    def _describe(self, new_node: Any) -> None:
+        new_node.SetSingletonTag(self.module_name)
+
     def _stored(self) -> Any:
-        node = slicer.mrmlScene.GetSingletonNode(self.module_name, _NODE_CLASS)
+        node = self._find()
         if node and int(node.GetParameter(_VERSION) or 0) > FORMAT_VERSION:
             raise InputError(_("This scene was saved by a newer LungCAD. Update LungCAD."))
         return node
@@ -33,7 +39,7 @@ class SceneState:
         node = self._stored()
         if node is None:
             node = slicer.vtkMRMLScriptedModuleNode()
-            node.SetSingletonTag(self.module_name)
+            self._describe(node)
             node.SetName(self.module_name)
             node = slicer.mrmlScene.AddNode(node)
         if not node.GetParameter(_VERSION):  # closing a scene empties the node
@@ -62,6 +68,26 @@ class SceneState:
         self.node.SetNodeReferenceID(role, target.GetID() if target else None)
 
 
+class VolumeState(SceneState):
+    """The same for one CT, so that a scene can hold the results of several."""
+
+    def __init__(self, module_name: str, volume: Any) -> None:
+        super().__init__(module_name)
+        self.volume = volume
+
+    @staticmethod
+    def nodes(module_name: str) -> list[Any]:
+        """The nodes of all the module's CTs. One whose CT was deleted has no reference in the role `CT`."""
+        nodes = slicer.util.getNodesByClass(_NODE_CLASS)
+        return [node for node in nodes if node.GetAttribute("ModuleName") == module_name and not node.GetSingletonTag()]
+
+    def _find(self) -> Any:
+        return next((node for node in self.nodes(self.module_name) if node.GetNodeReference(CT) is self.volume), None)
+
+    def _describe(self, new_node: Any) -> None:
+        new_node.SetNodeReferenceID(CT, self.volume.GetID())
+
+
 def remove_node(node: Any) -> None:
     """Remove a node, if there is one, with the display and storage nodes that would otherwise stay behind."""
     if node is None:
@@ -80,9 +106,15 @@ def add_colour_table(name: str, colours: list[tuple[str, tuple[float, ...]]]) ->
     """A colour node that is saved with the scene. Entry n has the nth name and colour (RGB or RGBA, 0 to 1)."""
     table = slicer.vtkMRMLColorTableNode()
     table.SetName(slicer.mrmlScene.GenerateUniqueName(name))
-    table.SetTypeToUser()
     table.HideFromEditorsOff()  # Slicer saves no hidden node
-    table.SetNumberOfColors(len(colours))
-    for index, (entry, colour) in enumerate(colours):
-        table.SetColor(index, entry, *colour)
+    set_colours(table, colours)
     return slicer.mrmlScene.AddNode(table)
+
+
+def set_colours(table: Any, colours: list[tuple[str, tuple[float, ...]]]) -> None:
+    """Replace the entries of a table from `add_colour_table`."""
+    with slicer.util.NodeModify(table):
+        table.SetTypeToUser()  # it comes back from a saved scene as a read-only file
+        table.SetNumberOfColors(len(colours))
+        for index, (entry, colour) in enumerate(colours):
+            table.SetColor(index, entry, *colour)

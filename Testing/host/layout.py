@@ -81,7 +81,7 @@ class LayoutManager:
             self.viewport.layout().addWidget(self._shown[1])
         for frame in self._frames.values():
             frame.view.node.SetMappedInLayout(frame.parent() is not None)
-            frame.view.schedule_render()
+            frame.view.node.Modified()  # the displayable managers catch up with a loaded scene only when asked to draw
 
     def _build(self, element: Any) -> QWidget:
         if element.GetName() == "view":
