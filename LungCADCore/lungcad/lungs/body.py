@@ -1,0 +1,44 @@
+"""The air inside the body, apart from the air, table and blankets around it."""
+
+import numpy as np
+
+from lungcad.lungs.coarse import PLEURA_LEVEL, Coarse
+from lungcad.lungs.morphology import IN_SLICE, IN_VOLUME, Parts, dilate, erode, slice_edges
+
+MIN_DOTS_PER_MM2 = 3e-4
+"""Even lung that emphysema has destroyed shows more vessels than this."""
+
+GAS_LEVEL = 75
+"""Gas lies within this many HU of air, and all but the most destroyed lung above."""
+
+
+def inner_air(coarse: Coarse) -> np.ndarray:
+    """Everything darker than the pleura that lies in the body, with lung that the field of view cuts."""
+    dark = (coarse.level < PLEURA_LEVEL) & ~coarse.padding
+    # Opening removes the table's shell, so that what it encloses joins the outside.
+    solid = dilate(erode(~dark)) & ~coarse.padding
+    spaces = Parts(~solid & ~coarse.padding, IN_SLICE)
+    open_spaces = spaces.select(spaces.overlap(dilate(coarse.padding) | slice_edges(dark.shape)) > 0)
+    del spaces
+    return dark & (~open_spaces | _cut_lung(coarse, open_spaces, solid))
+
+
+def _cut_lung(coarse: Coarse, open_spaces: np.ndarray, solid: np.ndarray) -> np.ndarray:
+    """Lung that reaches the edge of the image has vessels, is denser than air, and has the body around it."""
+    spaces = Parts(open_spaces, IN_VOLUME)
+    embraced = spaces.overlap(_between(solid, 1) | _between(solid, 2)) / spaces.sizes
+    dense = spaces.overlap(coarse.level > GAS_LEVEL) / spaces.sizes > 0.75
+    dots_per_mm2 = spaces.overlap(coarse.vessel_dots) / (spaces.sizes * coarse.pixel_mm2)
+    vascular = dots_per_mm2 > MIN_DOTS_PER_MM2
+    return spaces.select(
+        (vascular & (embraced > 0.7)) | (dense & (embraced > 0.7)) | (dots_per_mm2 > 5 * MIN_DOTS_PER_MM2) & dense
+    )
+
+
+def _between(mask: np.ndarray, axis: int) -> np.ndarray:
+    """The voxels with some of the mask on both sides along an axis."""
+    size = mask.shape[axis]
+    first = np.where(mask.any(axis, keepdims=True), mask.argmax(axis, keepdims=True), size)
+    last = size - 1 - np.flip(mask, axis).argmax(axis, keepdims=True)
+    places = np.arange(size).reshape((-1, 1) if axis == 1 else -1)
+    return (places >= first) & (places <= last)
