@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 import qt
 
@@ -16,6 +16,27 @@ _TURN_S = 0.02
 
 class Cancelled(Exception):
     """Unwinds the work of a cancelled job."""
+
+
+class Worker(Protocol):
+    """What long work is handed, to reach the main thread."""
+
+    def progress(self, done: int, total: int) -> None: ...
+
+    def post(self, call: Callable[[], None]) -> None: ...
+
+
+Task = Callable[[Worker], Any]
+
+
+class Foreground:
+    """The worker of a script that runs a task on the main thread itself."""
+
+    def progress(self, done: int, total: int) -> None:
+        """Nobody is watching."""
+
+    def post(self, call: Callable[[], None]) -> None:
+        call()
 
 
 class Job:

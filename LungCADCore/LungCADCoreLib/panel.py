@@ -17,6 +17,12 @@ from LungCADCoreLib.sample import load_phantom
 from LungCADCoreLib.state import CT, SceneState
 from LungCADCoreLib.volumes import apply_lung_window, forget_headers, scan_of
 
+_CT_EVENTS = (
+    vtk.vtkCommand.ModifiedEvent,
+    slicer.vtkMRMLTransformableNode.TransformModifiedEvent,
+    slicer.vtkMRMLVolumeNode.ImageDataModifiedEvent,
+)
+
 
 class Panel(VTKObservationMixin):
     """The base of a module's panel. The scene is the only state: `refresh` shows it, and actions change it.
@@ -35,6 +41,7 @@ class Panel(VTKObservationMixin):
         self.layout.setContentsMargins(0, 0, 0, 0)
         self._shortcuts: list[Any] = []
         self._selectors: list[Any] = []
+        self._watched_ct: Any = None
 
         self.ct_selector = self.selector(
             "vtkMRMLScalarVolumeNode", "ctSelector", _("The chest CT to read."), _("Choose a CT"), self._on_ct_selected
@@ -71,6 +78,9 @@ class Panel(VTKObservationMixin):
     def set_ct(self, volume: Any) -> None:
         """Take the volume that the user chose, or None, into the state under the role `CT`."""
         self.state.set_reference(CT, volume)
+
+    def ct_shown(self) -> None:
+        """Called once a newly chosen CT is in the views."""
 
     # Wiring.
 
@@ -131,6 +141,7 @@ class Panel(VTKObservationMixin):
             with self.messages.errors():
                 with widgets.silent(self.ct_selector):
                     self.ct_selector.setCurrentNode(self.state.reference(CT))
+                self._watch_ct()
                 self.progress_row.visible = self.busy
                 self.refresh()
 
@@ -144,7 +155,7 @@ class Panel(VTKObservationMixin):
     def busy(self) -> bool:
         return self.job is not None and self.job.running
 
-    def run(self, title: str, work: Callable[[Job], Any], on_done: Callable[[Any], Any]) -> None:
+    def run(self, title: str, work: Callable[[Job], Any], on_done: Callable[[Any], Any] | None = None) -> None:
         """Run `work(job)` in the background, in place of any running job, with progress and a cancel button.
 
         Closing the scene, or changing or deleting the CT, cancels it.
@@ -152,7 +163,7 @@ class Panel(VTKObservationMixin):
         self.cancel()
         self._progress_bar.setRange(0, 0)
         self._progress_bar.format = f"{title} %p%"
-        self.job = Job(work, self.action(on_done), self._on_job_failed, self._show_progress)
+        self.job = Job(work, self.action(on_done or (lambda _result: None)), self._on_job_failed, self._show_progress)
         self.progress_row.visible = True
 
     def cancel(self) -> None:
@@ -187,6 +198,16 @@ class Panel(VTKObservationMixin):
             shortcut.setParent(None)
         self._shortcuts.clear()
 
+    def _watch_ct(self) -> None:
+        volume = self.state.reference(CT)
+        if volume is not self._watched_ct:
+            for event in _CT_EVENTS:
+                if self._watched_ct:
+                    self.removeObserver(self._watched_ct, event, self.update_soon)
+                if volume:
+                    self.addObserver(volume, event, self.update_soon)
+            self._watched_ct = volume
+
     def _load_sample(self) -> None:
         self.ct_selector.setCurrentNode(load_phantom())
 
@@ -198,6 +219,7 @@ class Panel(VTKObservationMixin):
         if volume and volume is self.state.reference(CT):
             apply_lung_window(volume)
             application.show_volume(volume)
+            self.ct_shown()
             forget_headers()
             scan_of(volume)  # reads the headers before the first click, and says at once what is wrong
 

@@ -66,19 +66,11 @@ def write_segment(
 
     `mask` is non-zero inside, and may be a small crop; None gives an empty segment. The colour runs from 0 to 1.
     """
-    labelmap = slicer.vtkOrientedImageData()
-    if mask is None:
-        labelmap.AllocateScalars(vtk.VTK_UNSIGNED_CHAR, 1)
-    else:
-        labelmap.SetImageToWorldMatrix(matrix_from_grid(Grid.of(mask)))
-        labelmap.SetDimensions(mask.GetSize())
-        labelmap.AllocateScalars(vtk.VTK_UNSIGNED_CHAR, 1)
-        np.not_equal(sitk.GetArrayViewFromImage(mask), 0, out=voxels_of(labelmap).view(bool))
     segment = slicer.vtkSegment()
     segment.SetName(name)
     segment.SetColor(*colour)
     segment.SetLabelValue(1)
-    segment.AddRepresentation(_LABELMAP, labelmap)
+    segment.AddRepresentation(_LABELMAP, _as_labelmap(mask))
     # A loaded scene packs segments into shared layers, so a segment is replaced whole rather than written into.
     segments = segmentation.GetSegmentation()
     order = list(segments.GetSegmentIDs())
@@ -87,6 +79,28 @@ def write_segment(
         following = [*order, ""][order.index(segment_id) + 1]
         segments.RemoveSegment(segment_id)
     segments.AddSegment(segment, segment_id, following)
+
+
+def stamp_segments(segmentation: Any, segment_id: str | None, mask: sitk.Image) -> None:
+    """Give the voxels of a small mask to one segment, or to none, and take them from all the others."""
+    logic = slicer.vtkSlicerSegmentationsModuleLogic
+    for other in segment_names(segmentation):
+        if other != segment_id and _layer(segmentation, other)[0]:
+            logic.SetBinaryLabelmapToSegment(_as_labelmap(mask == 0), segmentation, other, logic.MODE_MERGE_MIN)
+    if segment_id:
+        logic.SetBinaryLabelmapToSegment(_as_labelmap(mask), segmentation, segment_id, logic.MODE_MERGE_MAX)
+
+
+def _as_labelmap(mask: sitk.Image | None) -> Any:
+    labelmap = slicer.vtkOrientedImageData()
+    if mask is None:
+        labelmap.AllocateScalars(vtk.VTK_UNSIGNED_CHAR, 1)
+    else:
+        labelmap.SetImageToWorldMatrix(matrix_from_grid(Grid.of(mask)))
+        labelmap.SetDimensions(mask.GetSize())
+        labelmap.AllocateScalars(vtk.VTK_UNSIGNED_CHAR, 1)
+        np.not_equal(sitk.GetArrayViewFromImage(mask), 0, out=voxels_of(labelmap).view(bool))
+    return labelmap
 
 
 def read_segment(segmentation: Any, segment_id: str, volume: Any) -> sitk.Image | None:

@@ -43,6 +43,12 @@ def label(text: str = "", name: str = "") -> Any:
     return widget
 
 
+def show_text(widget: Any, text: str) -> None:
+    """Put text in a label, which takes no room while it has none."""
+    widget.text = text
+    widget.visible = bool(text)
+
+
 def row(*widgets: Any) -> Any:
     """A widget that holds these side by side."""
     holder = qt.QWidget()
@@ -88,6 +94,34 @@ def set_headers(widget: Any, headers: Sequence[str]) -> None:
     widget.setHorizontalHeaderLabels(list(headers))
     widget.horizontalHeader().setSectionResizeMode(qt.QHeaderView.ResizeToContents)
     widget.horizontalHeader().setSectionResizeMode(0, qt.QHeaderView.Stretch)
+
+
+def fill(widget: Any, rows: Sequence[Sequence[str]]) -> None:
+    """Replace a table's rows. The first column is text and the others are figures."""
+    widget.rowCount = len(rows)
+    for index, cells in enumerate(rows):
+        for column, text in enumerate(cells):
+            item = qt.QTableWidgetItem(text)
+            item.setTextAlignment((qt.Qt.AlignRight if column else qt.Qt.AlignLeft) | qt.Qt.AlignVCenter)
+            widget.setItem(index, column, item)
+
+
+def fit_rows(widget: Any) -> None:
+    """Make a table as high as its rows, so that only the panel scrolls."""
+    widget.resizeRowsToContents()
+    rows = sum(widget.rowHeight(index) for index in range(widget.rowCount))
+    widget.setFixedHeight(rows + widget.horizontalHeader().sizeHint.height() + 2 * widget.frameWidth)
+
+
+def slider(name: str, tooltip: str, low: int, high: int) -> Any:
+    widget = named(qt.QSlider(qt.Qt.Horizontal), name, tooltip)
+    widget.setRange(low, high)
+    return widget
+
+
+def is_dark(widget: Any) -> bool:
+    """Whether the widget is drawn in a dark theme."""
+    return widget.palette.color(qt.QPalette.Window).lightness() < 128
 
 
 def to_pixmap(picture: "Image") -> Any:

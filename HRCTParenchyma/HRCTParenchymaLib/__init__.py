@@ -1,0 +1,1 @@
+"""The logic, display and panel of HRCTParenchyma."""

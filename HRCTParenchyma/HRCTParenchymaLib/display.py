@@ -1,0 +1,134 @@
+"""The overlay. Changing how it looks never computes a label."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import slicer
+from slicer.i18n import tr as _
+
+from HRCTParenchymaLib.store import COLOURS, DRAFT, DRAFT_COLOURS, GREYED, LABELS, ResultStore
+from lungcad.parenchyma.legend import UNSURE_COLOUR, Colour, TissueClass
+from lungcad.parenchyma.result import ParenchymaResult
+from LungCADCoreLib import application
+from LungCADCoreLib.state import SceneState, add_colour_table, set_colours
+from LungCADCoreLib.volumes import grid_of, voxels_of
+
+_LOOK, _GREYED_BELOW = "Look", "GreyedBelow"
+
+
+@dataclass(frozen=True)
+class Look:
+    """How the user wants every overlay shown."""
+
+    visible: bool = True
+    opacity_percent: int = 35
+    confidence_percent: int = 0
+    """A voxel whose class is less probable than this is grey."""
+    hidden: tuple[str, ...] = ()
+    """The names of the classes that are switched off."""
+
+    @classmethod
+    def of(cls, state: SceneState) -> "Look":
+        stored = state.get(_LOOK, {})
+        return cls(**{**stored, "hidden": tuple(stored.get("hidden", ()))})
+
+    def store(self, state: SceneState) -> None:
+        state.set(_LOOK, asdict(self))
+
+
+class Overlay:
+    """One CT's labels in the label layer of the slice views that show that CT."""
+
+    def __init__(self, store: ResultStore) -> None:
+        self._store = store
+
+    @property
+    def shown(self) -> Any:
+        """The label map on view: the one being painted, else a copy with grey in it, else the labels themselves."""
+        return next(filter(None, map(self._store.reference, (DRAFT, GREYED, LABELS))), None)
+
+    def show(self, look: Look) -> None:
+        result = self._store.result
+        if self._store.reference(DRAFT) is None and result and result.has_labels:
+            self._grey_out(result, look.confidence_percent)
+            self._colour(self.shown, COLOURS, _entries(result.legend, look, with_unsure=look.confidence_percent > 0))
+        node = self.shown if self.shown and self.shown.GetDisplayNode() and look.visible else None
+        for layers in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode"):
+            if layers.GetBackgroundVolumeID() == self._store.volume.GetID() and self.shown:
+                layers.SetLabelVolumeID(node.GetID() if node else None)
+                layers.SetLabelOpacity(look.opacity_percent / 100)
+
+    def start_draft(self, legend: tuple[TissueClass, ...], look: Look) -> None:
+        """Show an empty label map for a painting to fill. The last result stays, in case it is cancelled."""
+        draft = self._store.add_label_map(DRAFT, np.zeros(grid_of(self._store.volume).shape, np.uint8))
+        self._colour(draft, DRAFT_COLOURS, _entries(legend, look, with_unsure=False))
+        # Half a painting must not come back from a saved scene as if it were a result.
+        for node in (draft, self._store.reference(DRAFT_COLOURS), *_display_nodes(draft)):
+            node.SaveWithSceneOff()
+        self.show(look)
+
+    def extend_draft(self, labels: np.ndarray, boxes: list[tuple[slice, ...]]) -> None:
+        if draft := self._store.reference(DRAFT):
+            voxels = voxels_of(draft.GetImageData())
+            for box in boxes:
+                voxels[box] = labels[box]
+            slicer.util.arrayFromVolumeModified(draft)
+
+    def end_draft(self) -> bool:
+        """Remove the draft. Returns whether there was one."""
+        had_draft = self._store.reference(DRAFT) is not None
+        self._store.remove(DRAFT)
+        self._store.remove(DRAFT_COLOURS)
+        return had_draft
+
+    def _grey_out(self, result: ParenchymaResult, below_percent: int) -> None:
+        greyed = self._store.reference(GREYED)
+        if below_percent == 0:
+            self._store.remove(GREYED)
+        elif greyed is None or self._store.get(_GREYED_BELOW) != below_percent:
+            greyed = greyed or self._store.add_label_map(GREYED, result.label_array)
+            unsure = np.uint8(len(result.legend) + 1)
+            planes = zip(voxels_of(greyed.GetImageData()), result.label_array, result.confidence_array, strict=True)
+            for shown, labels, confidence in planes:
+                # Less one wraps a confidence of 0, outside the lung or unclassified, round to the top.
+                np.maximum(labels, (confidence - np.uint8(1) < below_percent - 1) * unsure, out=shown)
+            slicer.util.arrayFromVolumeModified(greyed)
+            self._store.set(_GREYED_BELOW, below_percent)
+
+    def _colour(self, node: Any, role: str, entries: list[tuple[str, tuple[float, ...]]]) -> None:
+        table = self._store.reference(role)
+        if table is None:
+            table = add_colour_table("Parenchyma classes", entries)
+            self._store.set_reference(role, table)
+        else:
+            set_colours(table, entries)
+        if node.GetDisplayNode() is None:
+            node.CreateDefaultDisplayNodes()
+            node.GetDisplayNode().SetAndObserveColorNodeID(table.GetID())
+            _add_legend(node)
+        node.GetDisplayNode().SetAndObserveColorNodeID(table.GetID())
+
+
+def _entries(legend: tuple[TissueClass, ...], look: Look, *, with_unsure: bool) -> list[tuple[str, tuple[float, ...]]]:
+    def rgba(colour: Colour, shown: bool) -> tuple[float, ...]:
+        return (*(value / 255 for value in colour), float(shown))
+
+    classes = [(entry.name, rgba(entry.colour, entry.name not in look.hidden)) for entry in legend]
+    return [(" ", rgba((0, 0, 0), False)), *classes, *[(_("unsure"), rgba(UNSURE_COLOUR, True))] * with_unsure]
+
+
+def _display_nodes(node: Any) -> list[Any]:
+    return [node.GetNthDisplayNode(index) for index in range(node.GetNumberOfDisplayNodes())]
+
+
+def _add_legend(node: Any) -> None:
+    legend = application.module_logic("Colors").AddDefaultColorLegendDisplayNode(node)
+    legend.SetTitleText("")
+    legend.SetUseColorNamesForLabels(True)
+    legend.SetLabelFormat("%s")
+    legend.SetSize(0.2, 0.24)
+    legend.SetPosition(0.99, 0.02)
+    legend.GetLabelTextProperty().SetFontSize(12)
+    if axial := application.slice_node(application.AXIAL_VIEW):
+        legend.SetDisplayableOnlyInView(axial.GetID())

@@ -1,0 +1,248 @@
+"""Painting and measuring the CT that is chosen in the scene. It needs no panel."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from slicer.i18n import tr as _
+
+from HRCTParenchymaLib import masks
+from HRCTParenchymaLib.display import Look, Overlay
+from HRCTParenchymaLib.store import MODULE, ResultStore, fingerprint, remove_orphans, stores
+from lungcad.errors import InputError
+from lungcad.files import unused_name
+from lungcad.lungs import lung_labels
+from lungcad.parenchyma.analysis import Painting, measure_densitometry, with_expiration, with_segments
+from lungcad.parenchyma.legend import TissueClass
+from lungcad.parenchyma.result import ParenchymaResult
+from lungcad.parenchyma.slices import ThickSlicesError
+from LungCADCoreLib.coordinates import to_scan
+from LungCADCoreLib.jobs import Foreground, Task, Worker
+from LungCADCoreLib.segments import visible_segments
+from LungCADCoreLib.state import CT, SceneState
+from LungCADCoreLib.volumes import scan_of
+
+LUNG_MASK, REGIONS, EXPIRATION = "LungMask", "Regions", "Expiration"
+"""The roles of what the user can bring for a CT."""
+DEFAULT_MODEL = "default"
+_MODEL, _PAINTED_FROM, _MEASURED_FROM = "Model", "PaintedFrom", "MeasuredFrom"
+_REDRAW_S = 0.5
+
+
+class ParenchymaLogic:
+    """The methods named `..._task` read the scene at once, and return work that can run on any thread."""
+
+    def __init__(self) -> None:
+        self.state = SceneState(MODULE)
+        self._store: ResultStore | None = None
+
+    # What is chosen.
+
+    @property
+    def ct(self) -> Any:
+        return self.state.reference(CT)
+
+    def set_ct(self, volume: Any) -> None:
+        self.state.set_reference(CT, volume)
+
+    @property
+    def store(self) -> ResultStore:
+        if self.ct is None:
+            raise InputError(_("Choose a CT first."))
+        if self._store is None or self._store.volume is not self.ct:
+            self._store = ResultStore(self.ct)
+        return self._store
+
+    @property
+    def model(self) -> str:
+        """The key of a shipped model, or the path of a model file."""
+        return self.state.get(_MODEL, DEFAULT_MODEL)
+
+    def set_model(self, model: str) -> None:
+        self.state.set(_MODEL, model)
+
+    def chosen(self, role: str) -> Any:
+        """The CT's `LUNG_MASK`, `REGIONS` or `EXPIRATION`, or None."""
+        return self.store.reference(role) if self.ct else None
+
+    def choose(self, role: str, node: Any) -> None:
+        if role == EXPIRATION and node is self.store.volume:
+            raise InputError(_("The expiratory scan must be another volume than the CT itself."))
+        self.store.set_reference(role, node)
+
+    # The result and its display.
+
+    @property
+    def result(self) -> ParenchymaResult | None:
+        """The CT's result. Numbers from regions or an expiratory scan that have since changed are left out."""
+        result = self.store.result if self.ct else None
+        if result is None:
+            return None
+        changed = self._changed_extras()
+        numbers = replace(
+            result.numbers,
+            segments=() if REGIONS in changed else result.numbers.segments,
+            air_trapping=() if EXPIRATION in changed else result.numbers.air_trapping,
+        )
+        return replace(result, numbers=numbers)
+
+    @property
+    def needs_painting_again(self) -> bool:
+        """Whether the model or the lung mask has changed since the result was painted."""
+        return self.result is not None and self.store.get(_PAINTED_FROM) != self._painting_inputs()
+
+    @property
+    def needs_measuring(self) -> bool:
+        return self.result is not None and any(map(self.chosen, self._changed_extras()))
+
+    @property
+    def overlay(self) -> Overlay:
+        return Overlay(self.store)
+
+    @property
+    def look(self) -> Look:
+        return Look.of(self.state)
+
+    def set_look(self, **changes: Any) -> None:
+        """Change fields of `Look`."""
+        replace(self.look, **changes).store(self.state)
+        self.show()
+
+    def show(self) -> None:
+        if self.ct:
+            self.overlay.show(self.look)
+
+    def class_at(self, world_ras: Sequence[float]) -> tuple[TissueClass, float] | None:
+        """The class at a world position, and its probability."""
+        result = self.store.result if self.ct else None
+        return result.class_at(to_scan(self.ct, world_ras)) if result else None
+
+    def tidy(self, *, painting: bool) -> None:
+        """Bring the module's nodes in line with whatever has happened to their CTs and to the last painting."""
+        remove_orphans()
+        outdated = False
+        for store in stores():
+            if not painting and Overlay(store).end_draft():
+                Overlay(store).show(self.look)
+            outdated |= not store.follow_ct()
+        if outdated:
+            raise InputError(_("The CT has changed since it was painted, so its labels were removed. Paint it again."))
+
+    # The work.
+
+    def paint(self, *, allow_thick_slices: bool = False) -> ParenchymaResult:
+        """Paint and measure the CT, and return when that is done. For scripts."""
+        self.painting_task(allow_thick_slices=allow_thick_slices)(Foreground())
+        self.measuring_task()(Foreground())
+        return self._required_result()
+
+    def painting_task(self, first_ras: Sequence[float] | None = None, *, allow_thick_slices: bool = False) -> Task:
+        """Label the CT, starting at a world position. Thick slices get densitometry only, unless allowed."""
+        scan, store, overlay, model = scan_of(self.ct), self.store, self.overlay, self.model
+        inputs, first = self._painting_inputs(), to_scan(self.ct, first_ras) if first_ras else None
+        own = self.chosen(LUNG_MASK)
+        parts = masks.read_masks(own, self.ct, masks.lung_segments(own)) if own else None
+        overlay.end_draft()
+        replace(self.look, visible=True).store(self.state)
+
+        def keep(result: ParenchymaResult) -> None:
+            overlay.end_draft()
+            store.keep(result)
+            store.set(_PAINTED_FROM, inputs)
+            store.set(_MEASURED_FROM, None)
+            overlay.show(self.look)
+
+        def work(worker: Worker) -> None:
+            lungs = None if parts is None else masks.lung_image(parts, scan.grid)
+            try:
+                painting = Painting(scan, allow_thick_slices=allow_thick_slices, model=model, lungs=lungs)
+            except ThickSlicesError:
+                worker.post(partial(keep, measure_densitometry(scan, lungs=lungs)))
+                return
+            worker.post(lambda: overlay.start_draft(painting.legend, self.look))
+            boxes: list[tuple[slice, ...]] = []
+            drawn_s = -_REDRAW_S
+            for done, box in enumerate(painting.paint(first), 1):
+                worker.progress(done, painting.slice_count)
+                boxes.append(box)
+                if time.monotonic() - drawn_s >= _REDRAW_S:  # drawing every slice would slow the painting
+                    worker.post(partial(overlay.extend_draft, painting.label_array, boxes))
+                    boxes, drawn_s = [], time.monotonic()
+            worker.post(partial(keep, painting.result()))
+
+        return work
+
+    def measuring_task(self) -> Task:
+        """Add the numbers by the user's regions and from the expiratory scan. Nothing is labelled again."""
+        scan, store, before = scan_of(self.ct), self.store, self._required_result()
+        inputs, changed = self._extra_inputs(), self._changed_extras()
+        regions, expiration = (self.chosen(role) if role in changed else None for role in (REGIONS, EXPIRATION))
+        parts = masks.read_masks(regions, self.ct, visible_segments(regions)) if regions else []
+        if regions and not parts:
+            raise InputError(_("The regions have no visible segment with anything in it."))
+        expiratory = scan_of(expiration) if expiration else None
+
+        def keep(result: ParenchymaResult) -> None:
+            store.keep_numbers(result)
+            store.set(_MEASURED_FROM, inputs)
+
+        def work(worker: Worker) -> None:
+            rows = list(before.numbers.segments)
+            for done, (name, mask) in enumerate(parts):  # one at a time, because segments may overlap
+                worker.progress(done, len(parts))
+                rows += with_segments(before, scan, mask, {1: name}).numbers.segments
+            result = replace(before, numbers=replace(before.numbers, segments=tuple(rows)))
+            worker.post(partial(keep, with_expiration(result, expiratory) if expiratory else result))
+
+        return work
+
+    def lung_mask_task(self) -> Task:
+        """Make the automatic lung mask a segmentation that can be edited, and choose it as `LUNG_MASK`."""
+        scan, store, result = scan_of(self.ct), self.store, self.result
+        was_current = not self.needs_painting_again
+
+        def keep(lungs: Any) -> None:
+            store.set_reference(LUNG_MASK, masks.add_lung_segmentation(store.volume, lungs, scan.grid))
+            if was_current:
+                store.set(_PAINTED_FROM, self._painting_inputs())
+
+        return lambda worker: worker.post(
+            partial(keep, result.lung_array if result and was_current else lung_labels(scan))
+        )
+
+    def export_task(self, parent: Path, *, show_patient_name: bool = False) -> Task:
+        """Write the report and all other files into a new folder under `parent`. The work returns that folder."""
+        scan, result = scan_of(self.ct), self._required_result()
+
+        def work(_worker: Worker) -> Path:
+            from lungcad.export import export_parenchyma  # DICOM's libraries are slow to load
+
+            folder = unused_name(parent / "lungcad-parenchyma")
+            export_parenchyma(folder, scan, result, show_patient_name=show_patient_name)
+            return folder
+
+        return work
+
+    def _required_result(self) -> ParenchymaResult:
+        result = self.result
+        if result is None:
+            raise InputError(_("Paint the CT first."))
+        return result
+
+    def _painting_inputs(self) -> dict[str, Any]:
+        own = self.chosen(LUNG_MASK)
+        return {_MODEL: self.model, LUNG_MASK: own and masks.signature(own, masks.lung_segments(own))}
+
+    def _extra_inputs(self) -> dict[str, Any]:
+        regions, expiration = self.chosen(REGIONS), self.chosen(EXPIRATION)
+        return {
+            REGIONS: regions and masks.signature(regions, visible_segments(regions)),
+            EXPIRATION: expiration and fingerprint(expiration),
+        }
+
+    def _changed_extras(self) -> list[str]:
+        measured = self.store.get(_MEASURED_FROM, {})
+        return [role for role, now in self._extra_inputs().items() if measured.get(role) != now]

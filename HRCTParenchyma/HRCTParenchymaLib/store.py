@@ -1,0 +1,119 @@
+"""One CT's result in the scene: three label maps, and a record of everything else."""
+
+import zlib
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import slicer
+
+from lungcad.parenchyma.result import ParenchymaResult
+from lungcad.records import from_record, to_record
+from LungCADCoreLib.coordinates import follow, matrix_from_grid
+from LungCADCoreLib.state import CT, VolumeState, remove_node
+from LungCADCoreLib.volumes import fill_volume, grid_of, voxels_of
+
+MODULE = "HRCTParenchyma"
+LABELS, CONFIDENCE, LUNGS = "Labels", "Confidence", "Lungs"
+GREYED, DRAFT, COLOURS, DRAFT_COLOURS = "Greyed", "Draft", "Colours", "DraftColours"
+"""The roles of the nodes that only the overlay needs."""
+_ARRAYS = {LABELS: "label_array", CONFIDENCE: "confidence_array", LUNGS: "lung_array"}
+_LABEL_MAPS = (*_ARRAYS, GREYED, DRAFT)
+_RESULT, _FINGERPRINT = "Result", "Fingerprint"
+_NO_VOXELS = np.zeros((0, 0, 0), np.uint8)
+
+
+class ResultStore(VolumeState):
+    """The result of one CT, and the nodes that the user chose to go with that CT."""
+
+    def __init__(self, volume: Any) -> None:
+        super().__init__(MODULE, volume)
+        self._decoded: tuple[str, ParenchymaResult] | None = None
+
+    @property
+    def result(self) -> ParenchymaResult | None:
+        """The stored result. Its arrays are views of the label maps, so nothing is computed or copied."""
+        nodes = {field: self.reference(role) for role, field in _ARRAYS.items()}
+        if not all(node and node.GetImageData() for node in nodes.values()):
+            return None
+        text = self.node.GetParameter(_RESULT)
+        if self._decoded is None or self._decoded[0] != text:
+            self._decoded = text, from_record(ParenchymaResult, self.get(_RESULT))
+        arrays = {field: voxels_of(node.GetImageData()) for field, node in nodes.items()}
+        return replace(self._decoded[1], grid=grid_of(self.volume), **arrays)
+
+    def keep(self, result: ParenchymaResult) -> None:
+        """Put a new result in place of the last."""
+        self.discard()
+        for role, field in _ARRAYS.items():
+            self.add_label_map(role, getattr(result, field))
+        self.keep_numbers(result)
+        self.set(_FINGERPRINT, fingerprint(self.volume))
+
+    def keep_numbers(self, result: ParenchymaResult) -> None:
+        """Store a result that has the same voxels as the stored one."""
+        without_voxels: dict[str, Any] = dict.fromkeys(_ARRAYS.values(), _NO_VOXELS)
+        self.set(_RESULT, to_record(replace(result, **without_voxels)))
+
+    def add_label_map(self, role: str, array: np.ndarray) -> Any:
+        """A new node on the CT's grid that holds a copy of the array."""
+        scene = slicer.mrmlScene
+        name = scene.GenerateUniqueName(f"Parenchyma {role.lower()}")
+        node = scene.AddNewNodeByClass("vtkMRMLLabelMapVolumeNode", name)
+        fill_volume(node, array, grid_of(self.volume))
+        follow(node, self.volume)
+        self.set_reference(role, node)
+        return node
+
+    def remove(self, role: str) -> None:
+        remove_node(self.reference(role))
+
+    def discard(self) -> None:
+        """Remove the result and its nodes."""
+        _remove_result(self.node)
+
+    def follow_ct(self) -> bool:
+        """Keep the label maps on the CT as it is moved. Returns False, and discards them, if it has become another."""
+        if self.get(_RESULT) is None:
+            return True
+        fits = self.get(_FINGERPRINT) == fingerprint(self.volume)
+        if not fits or self.result is None:
+            self.discard()
+            return fits
+        for node in filter(None, map(self.reference, _LABEL_MAPS)):
+            follow(node, self.volume)
+            if node.GetOrigin() != self.volume.GetOrigin():
+                node.SetIJKToRASMatrix(matrix_from_grid(grid_of(self.volume)))
+        return True
+
+
+def stores() -> list[ResultStore]:
+    """The store of every CT that has one."""
+    return [ResultStore(volume) for node in VolumeState.nodes(MODULE) if (volume := node.GetNodeReference(CT))]
+
+
+def remove_orphans() -> None:
+    """Remove the results of deleted CTs. What the user drew or brought stays."""
+    for node in VolumeState.nodes(MODULE):
+        if node.GetNodeReference(CT) is None:
+            _remove_result(node)
+            remove_node(node)
+
+
+def _remove_result(state_node: Any) -> None:
+    for role in (*_LABEL_MAPS, COLOURS, DRAFT_COLOURS):
+        remove_node(state_node.GetNodeReference(role))
+    state_node.UnsetParameter(_RESULT)
+
+
+def fingerprint(volume: Any) -> dict[str, Any] | None:
+    """What changes when a volume is resampled, turned or filtered in place, but not when it is shifted or saved."""
+    if volume.GetImageData() is None:
+        return None
+    grid = grid_of(volume)
+    sample = voxels_of(volume.GetImageData())[::3, ::17, ::17].astype("<f4")
+    return {
+        "shape": list(grid.shape),
+        "steps": np.round(grid.steps, 4).tolist(),
+        "sample": zlib.crc32(sample.tobytes()),
+    }

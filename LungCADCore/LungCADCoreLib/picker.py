@@ -1,0 +1,82 @@
+"""Clicks in the views that leave no point behind."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import qt
+import slicer
+
+from LungCADCoreLib import application
+from LungCADCoreLib.state import remove_node
+
+
+class PointPicker:
+    """While started, hands each left click's world position to `on_click`.
+
+    `on_stop` is called however it ends: by `stop`, by a right click, by another tool, or with the scene.
+    """
+
+    def __init__(self, on_click: Callable[[Sequence[float]], None], on_stop: Callable[[], None]) -> None:
+        self._on_click, self._on_stop = on_click, on_stop
+        self._points: Any = None
+        self._observed: list[tuple[Any, int]] = []
+        # A markups node must not be changed from within its own event.
+        self._timer = qt.QTimer()
+        self._timer.setSingleShot(True)
+        self._timer.connect("timeout()", self._deliver)
+
+    @property
+    def active(self) -> bool:
+        return self._points is not None
+
+    def start(self) -> None:
+        if self.active:
+            return
+        points = self._points = slicer.vtkMRMLMarkupsFiducialNode()
+        points.SetName("LungCAD click")
+        points.SaveWithSceneOff()
+        slicer.mrmlScene.AddNode(points)
+        points.CreateDefaultDisplayNodes()
+        points.GetDisplayNode().SaveWithSceneOff()
+        points.GetDisplayNode().SetPointLabelsVisibility(False)
+        application.module_logic("Markups").SetActiveList(points)
+        selection, mouse = _singleton("Selection"), _singleton("Interaction")
+        mouse.SwitchToPersistentPlaceMode()
+        watched = (
+            (points, points.PointPositionDefinedEvent),
+            (mouse, mouse.InteractionModeChangedEvent),
+            (selection, selection.ActivePlaceNodeIDChangedEvent),
+            (slicer.mrmlScene, slicer.mrmlScene.NodeRemovedEvent),
+        )
+        self._observed = [(each, each.AddObserver(event, lambda *_: self._timer.start(0))) for each, event in watched]
+
+    def stop(self) -> None:
+        if not self.active:
+            return
+        for each, tag in self._observed:
+            each.RemoveObserver(tag)
+        if self._is_placing():
+            _singleton("Interaction").SwitchToViewTransformMode()
+        points, self._points = self._points, None
+        remove_node(points)
+        self._on_stop()
+
+    def _is_placing(self) -> bool:
+        mouse = _singleton("Interaction")
+        return (
+            bool(slicer.mrmlScene.IsNodePresent(self._points))
+            and mouse.GetCurrentInteractionMode() == mouse.Place
+            and _singleton("Selection").GetActivePlaceNodeID() == self._points.GetID()
+        )
+
+    def _deliver(self) -> None:
+        while self.active and self._points.GetNumberOfDefinedControlPoints():
+            position = tuple(self._points.GetNthControlPointPositionWorld(0))
+            self._points.RemoveNthControlPoint(0)
+            self._on_click(position)
+        if self.active and not self._is_placing():
+            self.stop()
+
+
+def _singleton(kind: str) -> Any:
+    return slicer.mrmlScene.GetNodeByID(f"vtkMRML{kind}NodeSingleton")
