@@ -5,6 +5,7 @@ from collections.abc import Callable
 import qt
 from slicer.i18n import tr as _
 
+from lungcad.export.wording import class_title
 from lungcad.parenchyma.result import ParenchymaResult
 from LungCADCoreLib import widgets
 
@@ -40,9 +41,7 @@ class ClassTable:
             self.widget,
             [
                 (
-                    entry.description
-                    if entry.description.startswith(entry.name)
-                    else f"{entry.name}: {entry.description}",
+                    class_title(entry),
                     f"{whole.class_percent[entry.name]:.1f}%",
                     f"{whole.class_ml[entry.name]:.0f}" if whole.class_ml else "",
                 )

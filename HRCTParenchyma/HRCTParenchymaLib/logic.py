@@ -17,6 +17,7 @@ from lungcad.files import unused_name
 from lungcad.lungs import lung_labels
 from lungcad.parenchyma.analysis import Painting, measure_densitometry, with_expiration, with_segments
 from lungcad.parenchyma.legend import TissueClass
+from lungcad.parenchyma.remarks import EXPIRATION_REMARKS
 from lungcad.parenchyma.result import ParenchymaResult
 from lungcad.parenchyma.slices import ThickSlicesError
 from LungCADCoreLib.coordinates import to_scan
@@ -87,7 +88,8 @@ class ParenchymaLogic:
             segments=() if REGIONS in changed else result.numbers.segments,
             air_trapping=() if EXPIRATION in changed else result.numbers.air_trapping,
         )
-        return replace(result, numbers=numbers)
+        notices = tuple(text for text in result.notices if numbers.air_trapping or text not in EXPIRATION_REMARKS)
+        return replace(result, numbers=numbers, notices=notices)
 
     @property
     def needs_painting_again(self) -> bool:
@@ -191,9 +193,8 @@ class ParenchymaLogic:
 
         def work(worker: Worker) -> None:
             rows = list(before.numbers.segments)
-            for done, (name, mask) in enumerate(parts):  # one at a time, because segments may overlap
-                worker.progress(done, len(parts))
-                rows += with_segments(before, scan, mask, {1: name}).numbers.segments
+            for image, names in masks.layers(parts, scan.grid):
+                rows += with_segments(before, scan, image, names).numbers.segments
             result = replace(before, numbers=replace(before.numbers, segments=tuple(rows)))
             worker.post(partial(keep, with_expiration(result, expiratory) if expiratory else result))
 

@@ -18,6 +18,7 @@ Masks = list[tuple[str, sitk.Image]]
 """Named masks, read on the main thread for use on any."""
 _SIDES = {"right": 1, "left": 2}
 _UNSIDED = 3
+_MOST_LABELS = 255
 
 
 def read_masks(segmentation: Any, volume: Any, names: Mapping[str, str]) -> Masks:
@@ -47,6 +48,19 @@ def lung_image(masks: Masks, grid: Grid) -> sitk.Image:
     for (_name, mask), found in zip(masks, sides, strict=True):
         labels[labels_on_grid(mask, grid) > 0] = found[0] if sided else _UNSIDED
     return grid.image(labels)
+
+
+def layers(masks: Masks, grid: Grid) -> list[tuple[sitk.Image, dict[int, str]]]:
+    """The masks as label images with the names of their labels. Masks that overlap go into different images."""
+    packed: list[tuple[np.ndarray, dict[int, str]]] = []
+    for name, mask in masks:
+        inside = labels_on_grid(mask, grid) > 0
+        if not packed or len(packed[-1][1]) == _MOST_LABELS or packed[-1][0][inside].any():
+            packed.append((np.zeros(grid.shape, np.uint8), {}))
+        labels, names = packed[-1]
+        labels[inside] = label = len(names) + 1
+        names[label] = name
+    return [(grid.image(labels), names) for labels, names in packed]
 
 
 def add_lung_segmentation(volume: Any, lungs: np.ndarray, grid: Grid) -> Any:

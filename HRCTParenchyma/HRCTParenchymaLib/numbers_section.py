@@ -5,9 +5,13 @@ from typing import Any
 import qt
 from slicer.i18n import tr as _
 
+from lungcad.parenchyma.remarks import DENSITOMETRY, EXPIRATION_REMARKS
 from lungcad.parenchyma.result import AirTrapping, ParenchymaResult, RegionNumbers
 from lungcad.pictures import apex_to_base
 from LungCADCoreLib import widgets
+
+DEFINITIONS = (DENSITOMETRY, EXPIRATION_REMARKS[0])
+"""The notices that say what the numbers are. They stand here, and all others on the first screen."""
 
 
 class NumbersSection:
@@ -54,7 +58,7 @@ class NumbersSection:
             lines.insert(
                 0, _("Model: {name}, version {version}.").format(name=result.model.name, version=result.model.version)
             )
-        widgets.show_text(self._method, " ".join(lines))
+        widgets.show_text(self._method, " ".join([*(text for text in result.notices if text in DEFINITIONS), *lines]))
 
 
 def _fill(table: Any, rows: list[list[str]]) -> None:

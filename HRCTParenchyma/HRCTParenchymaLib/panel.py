@@ -10,7 +10,7 @@ from slicer.i18n import tr as _
 
 from HRCTParenchymaLib.class_table import ClassTable
 from HRCTParenchymaLib.logic import EXPIRATION, LUNG_MASK, REGIONS, ParenchymaLogic
-from HRCTParenchymaLib.numbers_section import NumbersSection
+from HRCTParenchymaLib.numbers_section import DEFINITIONS, NumbersSection
 from HRCTParenchymaLib.teach_section import TeachSection
 from lungcad.parenchyma.model import SHIPPED_MODELS, load_model
 from lungcad.parenchyma.result import ParenchymaResult
@@ -146,7 +146,9 @@ class ParenchymaPanel(Panel):
             for role, selector in self._inputs.items():
                 selector.setCurrentNode(logic.chosen(role))
         widgets.show_text(self._summary, _summary(result) if result else "")
-        widgets.show_text(self._notices, "\n".join(result.notices) if result else "")
+        widgets.show_text(
+            self._notices, "\n".join(text for text in result.notices if text not in DEFINITIONS) if result else ""
+        )
         self._classes.show(result, look.hidden)
         self._numbers.show(result)
         self._teach.refresh()

@@ -1,0 +1,42 @@
+set(MODULE_NAME LungNoduleCAD)
+
+# `python scripts/list_module_files.py` writes these two lists, and a test fails when they are out of date.
+set(MODULE_PYTHON_SCRIPTS
+  LungNoduleCAD.py
+  LungNoduleCADLib/__init__.py
+  LungNoduleCADLib/display/__init__.py
+  LungNoduleCADLib/display/box.py
+  LungNoduleCADLib/display/display.py
+  LungNoduleCADLib/display/drawing.py
+  LungNoduleCADLib/display/edits.py
+  LungNoduleCADLib/display/marks.py
+  LungNoduleCADLib/display/outlines.py
+  LungNoduleCADLib/display/piece.py
+  LungNoduleCADLib/display/pointer.py
+  LungNoduleCADLib/display/rulers.py
+  LungNoduleCADLib/display/surfaces.py
+  LungNoduleCADLib/display/views.py
+  LungNoduleCADLib/display/watch.py
+  LungNoduleCADLib/logic/__init__.py
+  LungNoduleCADLib/logic/imports.py
+  LungNoduleCADLib/logic/nodules.py
+  LungNoduleCADLib/logic/places.py
+  LungNoduleCADLib/logic/prior.py
+  LungNoduleCADLib/logic/stamp.py
+  LungNoduleCADLib/logic/store.py
+  )
+
+set(MODULE_PYTHON_RESOURCES
+  Resources/Icons/LungNoduleCAD.png
+  )
+
+slicerMacroBuildScriptedModule(
+  NAME ${MODULE_NAME}
+  SCRIPTS ${MODULE_PYTHON_SCRIPTS}
+  RESOURCES ${MODULE_PYTHON_RESOURCES}
+  WITH_GENERIC_TESTS
+  )
+
+if(BUILD_TESTING)
+  slicer_add_python_unittest(SCRIPT ${MODULE_NAME}.py)
+endif()
