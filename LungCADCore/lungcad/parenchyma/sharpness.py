@@ -9,6 +9,9 @@ from scipy import ndimage
 
 FREQUENCIES = np.linspace(0, 0.6, 13)
 """Cycles per millimetre."""
+TRAINING_MTF = np.array([1, 1, 0.99, 0.94, 0.85, 0.73, 0.6, 0.48, 0.37, 0.28, 0.2, 0.14, 0.09])
+"""Measured in the same way on the training patches that show the chest wall. A test repeats the measurement."""
+_WIENER_FLOOR = 0.15
 _ACROSS_MM = np.arange(-20, 21) * 0.25
 _ALONG_MM = np.array([-1.5, 0, 1.5])
 _EDGE_HU = -450
@@ -49,6 +52,19 @@ def modulation_transfer(profiles: np.ndarray) -> np.ndarray | None:
     where = (_ACROSS_MM[1:] + _ACROSS_MM[:-1]) / 2
     line = np.diff(edge) * np.cos(np.pi / 2 * np.clip((np.abs(where) - 3) / 2, 0, 1)) ** 2
     return np.cos(2 * np.pi * FREQUENCIES[:, None] * where) @ line / line.sum()
+
+
+def matching_gain(mtf: np.ndarray) -> np.ndarray:
+    """The filter, at `FREQUENCIES`, that brings a scan of this MTF to the training patches'."""
+    mtf, floor = np.maximum(mtf, 0.03), _WIENER_FLOOR**2
+    # Sharpening is damped where the scan kept almost no signal, since only noise would come back.
+    damping = np.minimum((1 + floor / TRAINING_MTF**2) / (1 + floor / mtf**2), 1)
+    return TRAINING_MTF / mtf * damping
+
+
+def relative_sharpness(mtf: np.ndarray) -> float:
+    """The contrast of detail that repeats every 3 mm, over that in the training patches."""
+    return float(np.interp(1 / 3, FREQUENCIES, mtf / TRAINING_MTF))
 
 
 def _normalised(profiles: np.ndarray) -> np.ndarray:

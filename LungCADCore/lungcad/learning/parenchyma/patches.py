@@ -1,7 +1,7 @@
 """The Chest Imaging Platform's emphysema patches, which the shipped models learn from."""
 
 import csv
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +32,12 @@ class Patches:
     def __getitem__(self, chosen: np.ndarray) -> "Patches":
         return Patches(self.images[chosen], self.labels[chosen], self.frames[chosen], self.groups[chosen])
 
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __add__(self, other: "Patches") -> "Patches":
+        return Patches(*map(np.concatenate, zip(astuple(self), astuple(other), strict=True)))
+
 
 def read_patches(folder: Path) -> Patches:
     """Read the stacks that `index.csv` lists."""
@@ -52,7 +58,7 @@ def block_folds(patches: Patches, count: int = 5) -> np.ndarray:
 
     Patches that overlap go to the fold of the first of them.
     """
-    folds = np.empty(len(patches.labels), int)
+    folds = np.empty(len(patches), int)
     for label in np.unique(patches.labels):
         members = np.flatnonzero(patches.labels == label)
         folds[members] = np.arange(len(members)) * count // len(members)

@@ -1,0 +1,168 @@
+"""Bringing a scan to the training patches' air value, sharpness, noise and pixel size, from the image alone."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import fft, ndimage
+
+from lungcad.parenchyma.air import AIR_HU, measure_air
+from lungcad.parenchyma.result import Harmonisation
+from lungcad.parenchyma.robust_features import OUTSIDE_HU
+from lungcad.parenchyma.sharpness import (
+    FREQUENCIES,
+    edge_profiles,
+    matching_gain,
+    modulation_transfer,
+    relative_sharpness,
+)
+
+MODEL_PIXEL_MM = 0.7
+"""The training patches' pixel size is not recorded. This is the one assumed."""
+NOISIEST_HU = 19.0
+"""`fine_noise` of the noisiest tenth of the training patches. A scan above it is smoothed down to it."""
+_SMOOTHINGS_MM = (0.0, 0.25, 0.35, 0.45, 0.6)
+_SAMPLE_SLICES = 9
+_MARGIN_MM = 6
+_DARKEST_HU = -1300
+_CLIPPED_DEPTH = 0.55
+"""How far below the floor a clipped pixel lay on average, in SDs of the noise (a normal tail of about a quarter)."""
+
+
+@dataclass(frozen=True, eq=False)
+class HarmonisedSlice:
+    """The part of a slice that holds lung, on the model's pixels. Outside the lung it holds `OUTSIDE_HU`."""
+
+    hu: np.ndarray
+    box: tuple[slice, ...]
+    """That part, on the scan's slice."""
+    zoom: np.ndarray
+    """Model pixels for each of the scan's, down and across."""
+
+    def positions(self, axis: int, indices: np.ndarray) -> np.ndarray:
+        """Where these rows (axis 0) or columns of `box` lie in `hu`."""
+        return (indices + 0.5) * self.zoom[axis] - 0.5
+
+    def framed(self, window: int) -> np.ndarray:
+        """`hu` with a frame, so that the window centred on each pixel starts at that pixel's index."""
+        return np.pad(self.hu, (window // 2, window - window // 2), constant_values=OUTSIDE_HU)
+
+
+@dataclass(frozen=True, eq=False)
+class Harmoniser:
+    """The corrections for one scan. The default corrects pixel size alone."""
+
+    pixel_mm: np.ndarray
+    offset_hu: float = 0.0
+    gain: np.ndarray | None = None
+    smoothing_mm: float = 0.0
+    floor_hu: float = -np.inf
+    """Where the scanner clipped its values."""
+    clipped_depth_hu: float = 0.0
+
+    def apply(self, image: np.ndarray, lung: np.ndarray) -> HarmonisedSlice:
+        """Correct one slice. One cosine transform filters it and resamples it."""
+        box = _lung_box(lung, self.pixel_mm)
+        hu = image[box].astype(np.float32)
+        hu[hu <= self.floor_hu] = self.floor_hu - self.clipped_depth_hu
+        hu = np.maximum(hu + np.float32(self.offset_hu), _DARKEST_HU)
+        before, after = np.array([_quick_sizes(n, mm) for n, mm in zip(hu.shape, self.pixel_mm, strict=True)]).T
+        padding = [(0, padded - size) for padded, size in zip(before, hu.shape, strict=True)]
+        spectrum = fft.dctn(np.pad(hu, padding, "symmetric"), norm="forward")[: after[0], : after[1]]
+        down, across = (np.arange(spectrum.shape[a]) / (2 * before[a] * self.pixel_mm[a]) for a in (0, 1))
+        spectrum *= self._response(down, across)
+        zoom = after / before
+        height, width = np.ceil(hu.shape * zoom).astype(int)
+        hu = fft.idctn(spectrum, s=tuple(after), norm="forward")[:height, :width]
+        rows, columns = (
+            np.minimum(((np.arange(hu.shape[a]) + 0.5) / zoom[a]).astype(int), lung[box].shape[a] - 1) for a in (0, 1)
+        )
+        inside = lung[box][rows][:, columns]
+        return HarmonisedSlice(np.where(inside, np.minimum(hu, OUTSIDE_HU - 1), np.float32(OUTSIDE_HU)), box, zoom)
+
+    def _response(self, down: np.ndarray, across: np.ndarray) -> np.ndarray:
+        frequencies = np.arange(1100) / 1000
+        table = np.exp(-2 * (np.pi * self.smoothing_mm * frequencies) ** 2)
+        if self.gain is not None:
+            table *= np.interp(frequencies, FREQUENCIES, self.gain)
+        squares = np.add.outer((down * down).astype(np.float32), (across * across).astype(np.float32))
+        return table.astype(np.float32).take((np.sqrt(squares) * 1000 + 0.5).astype(np.intp), mode="clip")
+
+
+def fine_noise(hu: np.ndarray, lung: np.ndarray) -> float:
+    """A robust SD of the difference between lung pixels and the mean of their 3 x 3 neighbourhood."""
+    calm = lung & (ndimage.maximum_filter(hu, 3) < np.median(hu[lung]) + 400)
+    return 1.4826 * float(np.median(np.abs(hu - ndimage.uniform_filter(hu, 3))[calm])) if calm.any() else 0.0
+
+
+def sample_slices(images: np.ndarray, lungs: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """A few slices that split the lung into equal parts, and their lung masks."""
+    volume = np.cumsum([np.count_nonzero(lung) for lung in lungs])
+    chosen = np.unique(np.searchsorted(volume, (np.arange(_SAMPLE_SLICES) + 0.5) / _SAMPLE_SLICES * volume[-1]))
+    return [images[i].astype(np.float32, order="C") for i in chosen], [
+        np.ascontiguousarray(lungs[i] > 0) for i in chosen
+    ]
+
+
+def calibrate(images: np.ndarray, lungs: np.ndarray, pixel_mm: np.ndarray) -> tuple[Harmoniser, Harmonisation]:
+    """Measure a scan (slice, row, column) once, so that all its slices get the same corrections."""
+    pixel_mm = np.round(pixel_mm, 4)  # file formats round the spacing differently
+    sample, masks = sample_slices(images, lungs)
+    air_hu, air_source = measure_air(sample, masks, float(pixel_mm.mean()))
+    offset_hu = 0.0 if air_hu is None else AIR_HU - air_hu
+    boxes = [_lung_box(mask, pixel_mm) for mask in masks]
+    parts = [(hu[box], mask[box]) for hu, mask, box in zip(sample, masks, boxes, strict=True)]
+    profiles = [
+        edge_profiles(np.maximum(hu + offset_hu, _DARKEST_HU), ndimage.maximum_filter(mask, 5), pixel_mm)
+        for hu, mask in parts
+    ]
+    mtf = modulation_transfer(np.concatenate(profiles))
+    noise_hu = float(np.median([fine_noise(*part) for part in parts]))
+    values = np.concatenate([hu[mask] for hu, mask in parts])
+    clipped = 0.002 < np.mean(values == values.min()) < 0.5 and values.min() + offset_hu < -990
+    harmoniser = Harmoniser(
+        pixel_mm,
+        offset_hu,
+        None if mtf is None else matching_gain(mtf),
+        floor_hu=float(values.min()) if clipped else -np.inf,
+        clipped_depth_hu=_CLIPPED_DEPTH * noise_hu,
+    )
+    harmoniser = replace(harmoniser, smoothing_mm=_smoothing_needed(harmoniser, parts[len(parts) // 2 % 3 :: 3]))
+    sharpness = None if mtf is None else relative_sharpness(mtf)
+    return harmoniser, Harmonisation(
+        air_hu,
+        air_source,
+        offset_hu,
+        sharpness,
+        noise_hu,
+        harmoniser.smoothing_mm,
+        float(pixel_mm.mean()),
+        MODEL_PIXEL_MM,
+    )
+
+
+def _smoothing_needed(harmoniser: Harmoniser, parts: list[tuple[np.ndarray, np.ndarray]]) -> float:
+    """The least smoothing that brings the noise within the training range. More would wipe out small holes."""
+    noises = []
+    for smoothing_mm in _SMOOTHINGS_MM:
+        corrected = [replace(harmoniser, smoothing_mm=smoothing_mm).apply(*part).hu for part in parts]
+        noises.append(np.median([fine_noise(hu, hu < OUTSIDE_HU) for hu in corrected if hu.min() < OUTSIDE_HU] or [0]))
+        if noises[-1] <= NOISIEST_HU:
+            break
+    return float(np.sqrt(np.interp(NOISIEST_HU, noises[::-1], np.square(_SMOOTHINGS_MM[: len(noises)])[::-1])))
+
+
+def _lung_box(lung: np.ndarray, pixel_mm: np.ndarray) -> tuple[slice, ...]:
+    spans = (np.flatnonzero(lung.any(axis=1)), np.flatnonzero(lung.any(axis=0)))
+    margins = np.ceil(_MARGIN_MM / pixel_mm).astype(int)
+    return tuple(slice(max(span[0] - m, 0), span[-1] + m + 1) for span, m in zip(spans, margins, strict=True))
+
+
+def _quick_sizes(size: int, pixel_mm: float) -> tuple[int, int]:
+    """Lengths before and after resampling that both transform quickly, in the ratio of the pixel sizes within 1%."""
+    while True:
+        size = fft.next_fast_len(size)
+        exact = size * pixel_mm / MODEL_PIXEL_MM
+        resampled = fft.next_fast_len(int(np.ceil(0.99 * exact)))
+        if resampled <= 1.01 * exact:
+            return size, resampled
+        size += 1

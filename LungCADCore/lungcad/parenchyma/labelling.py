@@ -1,0 +1,68 @@
+"""The labels of one slice."""
+
+import numpy as np
+
+from lungcad.parenchyma.features import window_features
+from lungcad.parenchyma.harmonise import HarmonisedSlice
+from lungcad.parenchyma.model import ParenchymaModel
+from lungcad.parenchyma.robust_features import OUTSIDE_HU
+from lungcad.texture.filters import blur, spread
+from lungcad.texture.windows import Windows
+
+DENSE_HU = -600
+"""Aerated lung stays below this, even on a poor breath."""
+
+
+def dense_share(hu: np.ndarray) -> np.ndarray:
+    """The share of the lung within about 5 mm of each pixel that is dense. Vessels are too thin to reach one half."""
+    lung = (hu < OUTSIDE_HU).astype(np.float32)
+    # The pleura's own blurred edge is no evidence either way.
+    dense = (hu > DENSE_HU) * spread(lung, np.minimum)
+    for step in (1, 2, 4, 4):
+        dense, lung = blur(dense, step), blur(lung, step)
+    return dense / np.maximum(lung, 1)
+
+
+def label_slice(
+    part: HarmonisedSlice, lung: np.ndarray, model: ParenchymaModel, stride: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The label and the confidence in percent of each true pixel of `lung`, which is the mask within `part.box`.
+
+    Windows are centred on every `stride`-th pixel, and the pixels between get interpolated probabilities.
+    """
+    lattice = [np.arange(0, size + stride, stride) for size in lung.shape]
+    tops, lefts = (_nearest(part, axis, lattice[axis]) for axis in (0, 1))
+    windows = Windows(model.settings.window, tops, lefts, _wanted(lung, stride)[None])
+    features = window_features(part.framed(windows.size)[None], windows, model.feature_names, model.settings)
+    found = np.zeros((len(model.class_names) + 2, len(tops), len(lefts)), np.float32)
+    found[:-1, windows.wanted[0]] = np.vstack([model.probabilities(features).T, np.minimum(model.novelty(features), 2)])
+    if not model.knows_dense_tissue:
+        found[-1] = dense_share(part.hu[None])[0][np.ix_(tops, lefts)]
+    *probabilities, novelty, dense = (_interpolated(plane, stride, lung) for plane in found)
+    labels, best = np.ones(len(novelty), np.uint8), probabilities[0]
+    for label, probability in enumerate(probabilities[1:], 2):
+        labels[probability > best] = label
+        best = np.maximum(best, probability)
+    unlike = (novelty > 1) | (dense > 0.5)
+    labels[unlike], best[unlike] = len(model.legend), 0
+    return labels, np.rint(100 * best).astype(np.uint8)
+
+
+def _nearest(part: HarmonisedSlice, axis: int, indices: np.ndarray) -> np.ndarray:
+    return np.clip(np.rint(part.positions(axis, indices)).astype(int), 0, part.hu.shape[axis] - 1)
+
+
+def _wanted(lung: np.ndarray, stride: int) -> np.ndarray:
+    """The lattice points from which some lung pixel is interpolated."""
+    for _ in range(2):
+        cells = np.pad(lung, ((0, -len(lung) % stride), (0, 0))).reshape(-1, stride, lung.shape[1])
+        lung = (np.pad(cells.any(axis=1), ((0, 1), (0, 0))) | np.pad(cells[:, 1:].any(axis=1), ((1, 0), (0, 0)))).T
+    return lung
+
+
+def _interpolated(plane: np.ndarray, stride: int, lung: np.ndarray) -> np.ndarray:
+    shares = (np.arange(stride, dtype=np.float32) / stride)[:, None]
+    for _ in range(2):
+        plane = np.ascontiguousarray(plane.T)
+        plane = (plane[:-1, None] + shares * np.diff(plane, axis=0)[:, None]).reshape(-1, plane.shape[1])
+    return plane[: lung.shape[0], : lung.shape[1]][lung]

@@ -1,0 +1,81 @@
+"""A scan as the stack of slices that gets labelled."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import SimpleITK as sitk
+
+from lungcad.errors import InputError
+from lungcad.lungs import label_sides, lung_labels
+from lungcad.scan import Grid, Scan
+from lungcad.scan.checks import check_hounsfield
+from lungcad.scan.labels import labels_on_grid
+
+THICKEST_MM = 3.0
+_GAP_RATIO = 1.5
+_ALWAYS_GAPPED_MM = 10.0
+"""Without a known thickness, slices this far apart are taken for classic HRCT: no scanner's slices are thicker."""
+
+
+class ThickSlicesError(InputError):
+    """The slices are too thick for texture labels. Densitometry still works."""
+
+
+@dataclass(frozen=True)
+class Slicing:
+    """Which way a scan's slices run, and how thick they are. They are axial unless the scan was clearly cut otherwise."""
+
+    scan: Scan
+
+    @property
+    def axis(self) -> int:
+        """The slices' axis on the axial grid."""
+        grid = self.scan.grid.axial()
+        if 1 in grid.shape:
+            return grid.shape.index(1)
+        _, middle, coarsest = np.sort(grid.spacing_mm)
+        return int(np.argmax(grid.spacing_mm)) if coarsest > 1.4 * middle else 0
+
+    @property
+    def grid(self) -> Grid:
+        """The geometry of `view`."""
+        axial = self.scan.grid.axial()
+        order = [self.axis, *(axis for axis in range(3) if axis != self.axis)]
+        return Grid(tuple(axial.shape[axis] for axis in order), axial.origin, axial.steps[order])
+
+    def view(self, array: np.ndarray) -> np.ndarray:
+        """An array on the scan's grid as (slice, row, column), the same whatever the order of the scan's axes."""
+        return np.moveaxis(self.scan.grid.to_axial(array), self.axis, 0)
+
+    def box(self, index: int) -> tuple[slice, ...]:
+        """Where a slice of `view` lies in the scan's array."""
+        grid, own = self.grid, self.scan.grid
+        ends = own.to_index(grid.to_lps([(index, 0, 0), (index, grid.shape[1] - 1, grid.shape[2] - 1)]))
+        return tuple(slice(round(low), round(high) + 1) for low, high in np.sort(ends, axis=0).T)
+
+    @property
+    def thickness_mm(self) -> float:
+        return self.scan.info.slice_thickness_mm or float(self.grid.spacing_mm[0])
+
+    @property
+    def too_thick(self) -> bool:
+        return self.thickness_mm > THICKEST_MM + 0.01
+
+    @property
+    def has_volume(self) -> bool:
+        """False for one slice, or slices with gaps between them."""
+        grid, known = self.grid, self.scan.info.slice_thickness_mm
+        widest_mm = _GAP_RATIO * known + 0.01 if known else _ALWAYS_GAPPED_MM - 0.01
+        return bool(grid.shape[0] > 1 and grid.spacing_mm[0] <= widest_mm)
+
+
+def find_lungs(scan: Scan, own_mask: sitk.Image | None) -> np.ndarray:
+    """1 right and 2 left on the scan's grid: automatic, or from the user's mask."""
+    if own_mask is None:
+        return lung_labels(scan)
+    for image in Slicing(scan).view(scan.array):
+        check_hounsfield(image)
+    mask = labels_on_grid(own_mask, scan.grid)
+    if not mask.any():
+        raise InputError("The lung mask is empty, or lies outside this scan.")
+    return label_sides(mask, scan.grid)
