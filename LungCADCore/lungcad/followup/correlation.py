@@ -1,19 +1,30 @@
-"""Normalised cross-correlation of two arrays at every shift."""
+"""Masked normalised cross-correlation (Padfield 2012).
+
+ITK has it too, but only for every shift of any overlap, which takes ten times as long as those that a click needs.
+"""
 
 import numpy as np
-import SimpleITK as sitk
+from scipy import fft
 
 
-def correlate(
-    target: np.ndarray, target_mask: np.ndarray, template: np.ndarray, template_mask: np.ndarray, least_overlap: int
-) -> np.ndarray:
-    """The correlation where both masks hold, or 0 where they share fewer than `least_overlap` voxels.
+def correlate(target: np.ndarray, template: np.ndarray, least_overlap: float) -> np.ndarray:
+    """The correlation for each place of the template within the target. NaN marks the voxels to leave out.
 
-    Entry `i` puts the template's first voxel on the target's voxel `i - template.shape + 1`.
+    It is 0 where they share fewer than `least_overlap` voxels, or where either is flat.
     """
-    arrays = (target, template, target_mask, template_mask)
-    images = [sitk.GetImageFromArray(array.astype(np.float32)) for array in arrays]
-    return sitk.GetArrayFromImage(sitk.MaskedFFTNormalizedCorrelation(*images, int(least_overlap)))
+    shape = [fft.next_fast_len(size, real=True) for size in target.shape]
+    within = tuple(slice(0, outer - inner + 1) for outer, inner in zip(target.shape, template.shape, strict=True))
+    (a0, a1, a2), (b0, b1, b2) = (
+        [fft.rfftn(np.nan_to_num(power), shape) for power in (~np.isnan(array) * 1.0, array, array**2)]
+        for array in (target.astype(float), template.astype(float))
+    )
+    count, sum_a, sum_b, sum_aa, sum_bb, sum_ab = (
+        fft.irfftn(a * b.conj(), shape)[within] for a, b in ((a0, b0), (a1, b0), (a0, b1), (a2, b0), (a0, b2), (a1, b1))
+    )
+    count = np.maximum(np.rint(count), 1)
+    spread_a, spread_b = sum_aa - sum_a**2 / count, sum_bb - sum_b**2 / count
+    usable = (count >= least_overlap) & (np.minimum(spread_a, spread_b) > 1e-3 * count)
+    return np.where(usable, (sum_ab - sum_a * sum_b / count) / np.sqrt(np.where(usable, spread_a * spread_b, 1)), 0)
 
 
 def peak(scores: np.ndarray) -> np.ndarray:

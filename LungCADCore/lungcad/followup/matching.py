@@ -13,6 +13,7 @@ from lungcad.nodule.result import Nodule
 from lungcad.scan import Grid, Point, Scan
 
 _GREATEST_DIAMETER_RATIO = 2.0
+_SITE_ERROR_MM = 2.5
 _TRACE = 0.4
 """The share of a structure's contrast that counts as its being there on the other scan."""
 
@@ -41,7 +42,7 @@ def match_nodule(
     if candidate is not None:
         candidate_radius_mm = candidate.measurements.diameters.mean_mm / 2
         # Two nodules that do not overlap are always further apart than this.
-        tolerance_mm = max(2.0, slice_mm / 2, 0.6 * max(radius_mm, candidate_radius_mm))
+        tolerance_mm = max(_SITE_ERROR_MM, slice_mm / 2, 0.6 * max(radius_mm, candidate_radius_mm))
         if np.linalg.norm(site.prior_center - candidate.center) <= tolerance_mm:
             if doubt := _doubt(candidate, diameter_mm, cut):
                 return Comparison("uncertain", candidate.center, doubt, candidate)

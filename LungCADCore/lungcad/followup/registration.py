@@ -17,8 +17,14 @@ _FINE_MM, _COARSE_MM = 5.0, 10.0
 _LEAST_EXTENT_MM = 10
 _LEAST_OVERLAP = 0.3
 """Of the smaller scan."""
-_DEMONS = ((_COARSE_MM, 40, 1.2), (_FINE_MM, 15, 1.5))
-"""Spacing, iterations, and the field's smoothing in voxels, which is wide so that no single nodule bends it."""
+_DEMONS = (
+    (_COARSE_MM, 25, 1.5),
+    (_COARSE_MM, 25, 1.2),
+    (_COARSE_MM, 25, 1.2),
+    (_FINE_MM, 12, 1.5),
+    (_FINE_MM, 12, 1.5),
+)
+"""For each round: spacing, iterations, and smoothing in voxels, which is wide so that no one nodule bends the field."""
 _ANCHOR_COUNT = 6
 
 
@@ -45,14 +51,12 @@ def register(current: Scan, prior: Scan, progress: Callable[[int, int], None] | 
     report(1, steps)
     shift = _best_shift(fixed, moving)
     report(2, steps)
-    rigid = _fit_rigid(fixed, moving, shift)
-    field = None
+    transform = sitk.CompositeTransform(_fit_rigid(fixed, moving, shift))
+    shapes = _landmarks(fixed), _landmarks(moving)
     for level, (spacing_mm, iterations, smoothing) in enumerate(_DEMONS):
         report(3 + level, steps)
-        field = _fit_breath(
-            _coarser(fixed, spacing_mm), _coarser(moving, spacing_mm), rigid, field, iterations, smoothing
-        )
-    transform = sitk.CompositeTransform([rigid, sitk.DisplacementFieldTransform(field)])
+        pair = (_coarser(scan, spacing_mm) for scan in shapes)
+        transform.AddTransform(_fit_breath(*pair, transform, iterations, smoothing))
     report(steps, steps)
     return Registration(current, prior, transform, _anchors(fixed, moving, transform))
 
@@ -79,21 +83,21 @@ def _coarser(scan: Scan, spacing_mm: float) -> Scan:
 
 def _best_shift(fixed: Scan, moving: Scan) -> np.ndarray:
     """The translation from the fixed scan to the moving one, among all that leave them enough in common."""
-    (template, template_mask, template_grid), (target, target_mask, target_grid) = map(_upright, (fixed, moving))
-    most = np.minimum(template.shape, target.shape).prod()
-    least = _LEAST_OVERLAP * min(most, template_mask.sum(), target_mask.sum())
-    scores = correlate(target, target_mask, template, template_mask, least)
-    return target_grid.to_lps(peak(scores) - template.shape + 1) - template_grid.origin
+    template, target = _upright(fixed), _upright(moving)
+    sizes = [np.count_nonzero(~np.isnan(scan.array)) for scan in (template, target)]
+    least = _LEAST_OVERLAP * min(*sizes, np.minimum(template.grid.shape, target.grid.shape).prod())
+    margin = np.array(template.grid.shape) - 1
+    scores = correlate(np.pad(target.array, margin[:, None], constant_values=np.nan), template.array, least)
+    return target.grid.to_lps(peak(scores) - margin) - template.grid.origin
 
 
-def _upright(scan: Scan) -> tuple[np.ndarray, np.ndarray, Grid]:
-    """The scan on a coarse grid along the LPS axes, and where that grid lies within it."""
+def _upright(scan: Scan) -> Scan:
+    """The scan on a coarse grid along the LPS axes, with NaN where it ends."""
     corners = scan.grid.to_lps(np.array(list(np.ndindex(2, 2, 2))) * (np.array(scan.grid.shape) - 1))
     shape = (np.ptp(corners, axis=0)[::-1] // _COARSE_MM).astype(int) + 1
     grid = Grid(tuple(shape.tolist()), corners.min(axis=0), np.eye(3)[::-1] * _COARSE_MM)
     smooth = scan.grid.image(ndimage.gaussian_filter(scan.array, _COARSE_MM / 3 / scan.grid.spacing_mm))
-    values = _warp(smooth, grid.image(np.zeros(grid.shape, np.float32)), sitk.Transform())
-    return np.nan_to_num(values), ~np.isnan(values), grid
+    return Scan.from_array(_warp(smooth, grid.image(np.zeros(grid.shape, np.float32)), sitk.Transform()), grid)
 
 
 def _fit_rigid(fixed: Scan, moving: Scan, shift: np.ndarray) -> sitk.Transform:
@@ -117,18 +121,21 @@ def _fit_rigid(fixed: Scan, moving: Scan, shift: np.ndarray) -> sitk.Transform:
     return rigid
 
 
-def _fit_breath(
-    fixed: Scan, moving: Scan, rigid: sitk.Transform, field: sitk.Image | None, iterations: int, smoothing: float
-) -> sitk.Image:
-    reference = fixed.image
-    moved = _warp(moving.image, reference, rigid)
+def _landmarks(scan: Scan) -> Scan:
+    """The scan with its vessels stressed, and without the lung's own density, which changes with breath."""
+    background = ndimage.grey_opening(scan.array, 3)
+    return Scan.from_array(np.maximum(background, -650) + 2 * np.minimum(scan.array - background, 300), scan.grid)
+
+
+def _fit_breath(fixed: Scan, moving: Scan, so_far: sitk.Transform, iterations: int, smoothing: float) -> sitk.Transform:
+    """The deformation to apply before `so_far`."""
+    moved = _warp(moving.image, fixed.image, so_far)
     # Where the prior ends, a copy of the current scan pulls in no direction.
     moved = np.where(np.isnan(moved), fixed.array, moved)
     demons = sitk.FastSymmetricForcesDemonsRegistrationFilter()
     demons.SetNumberOfIterations(iterations)
     demons.SetStandardDeviations(smoothing)
-    initial = [] if field is None else [sitk.Resample(field, reference, useNearestNeighborExtrapolator=True)]
-    return demons.Execute(reference, fixed.grid.image(moved), *initial)
+    return sitk.DisplacementFieldTransform(demons.Execute(fixed.image, fixed.grid.image(moved)))
 
 
 def _anchors(fixed: Scan, moving: Scan, transform: sitk.Transform) -> tuple[Point, ...]:

@@ -3,7 +3,7 @@
 The nodule itself is masked out. So the place is found whether or not it was there, and a look-alike cannot attract it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
@@ -11,11 +11,12 @@ from scipy import ndimage
 from lungcad.followup.correlation import correlate, peak
 from lungcad.followup.registration import Registration
 from lungcad.scan import Point, Scan
+from lungcad.scan.checks import PADDING_BELOW_HU
 
 _SURROUNDINGS_MM = 20
 _SEARCH_MM = 14
 _MARGIN_MM = 2
-_PADDING_HU = -1500
+_LEAST_VOXELS = 1000
 _LEAST_CORRELATION = 0.5
 _LEAST_LEAD = 0.15
 """Over the best peak elsewhere."""
@@ -28,13 +29,8 @@ class Site:
     center: np.ndarray
     prior_center: np.ndarray
     stretch: np.ndarray
-    correlation: float = 0.0
-    runner_up: float = 0.0
-
-    @property
-    def verified(self) -> bool:
-        """Whether the surroundings agree here, and clearly better than anywhere near."""
-        return self.correlation >= _LEAST_CORRELATION and self.correlation - self.runner_up >= _LEAST_LEAD
+    verified: bool = False
+    """Whether the surroundings agree here, and clearly better than anywhere near."""
 
     def to_prior(self, points: np.ndarray) -> np.ndarray:
         return (points - self.center) @ self.stretch + self.prior_center
@@ -52,30 +48,19 @@ def find_site(registration: Registration, center: Point, radius_mm: float) -> Si
     near, far = _cube(half) * step_mm, _cube(half + reach) * step_mm
     slices_mm = [scan.grid.axial().spacing_mm[0] for scan in (registration.current, registration.prior)]
     blur_mm = 0.4 * np.array([max(step_mm, *slices_mm), step_mm, step_mm])
-    template, template_mask = _vessels(sample(registration.current, near + center, blur_mm), step_mm)
-    target, target_mask = _vessels(sample(registration.prior, guess.to_prior(far + center), blur_mm), step_mm)
+    template = _vessels(sample(registration.current, near + center, blur_mm), step_mm)
+    target = _vessels(sample(registration.prior, guess.to_prior(far + center), blur_mm), step_mm)
     distance_mm = np.linalg.norm(near, axis=-1)
-    template_mask &= (distance_mm > radius_mm + _MARGIN_MM) & (distance_mm < 1.2 * half_mm)
-    if not (template[template_mask].any() and target[target_mask].any()):
-        return guess
-    scores = correlate(target, target_mask, template, template_mask, 0.25 * template_mask.sum())
-    scores = scores[(slice(2 * half, 2 * half + 2 * reach + 1),) * 3]
+    template[(distance_mm < radius_mm + _MARGIN_MM) | (distance_mm > 1.2 * half_mm)] = np.nan
+    scores = correlate(target, template, max(_LEAST_VOXELS, np.count_nonzero(~np.isnan(template)) / 4))
     offset_mm = (peak(scores) - reach)[::-1] * step_mm
     elsewhere = np.linalg.norm(_cube(reach) * step_mm - offset_mm, axis=-1) > 2 * step_mm
     rivals = scores[elsewhere & (scores == ndimage.maximum_filter(scores, 3))]
     at_the_limit = np.abs(offset_mm).max() > (reach - 0.5) * step_mm
-    site = Site(
-        guess.center,
-        guess.to_prior(offset_mm + center),
-        guess.stretch,
-        0.0 if at_the_limit else float(scores.max()),
-        float(rivals.max(initial=0)),
-    )
-    return (
-        site
-        if site.verified
-        else Site(guess.center, guess.prior_center, guess.stretch, site.correlation, site.runner_up)
-    )
+    best = float(scores.max())
+    if at_the_limit or best < _LEAST_CORRELATION or best - rivals.max(initial=0) < _LEAST_LEAD:
+        return guess
+    return replace(guess, prior_center=guess.to_prior(offset_mm + center), verified=True)
 
 
 def sample(scan: Scan, points: np.ndarray, blur_mm: np.ndarray | float = 0.0) -> np.ndarray:
@@ -92,7 +77,7 @@ def sample(scan: Scan, points: np.ndarray, blur_mm: np.ndarray | float = 0.0) ->
     sigma = np.sqrt(np.maximum((blur_mm / scan.grid.spacing_mm) ** 2 - 0.4**2, 0))
     part = ndimage.gaussian_filter(part, sigma, truncate=2.5)
     values = ndimage.map_coordinates(part, np.moveaxis(indices - low, -1, 0), order=1, mode="nearest")
-    return np.where(inside & (values > _PADDING_HU), values, np.nan)
+    return np.where(inside & (values > PADDING_BELOW_HU), values, np.nan)
 
 
 def _local_affine(registration: Registration, center: np.ndarray, half_mm: float) -> Site:
@@ -106,14 +91,14 @@ def _local_affine(registration: Registration, center: np.ndarray, half_mm: float
     return Site(center, fit[3], fit[:3])
 
 
-def _vessels(values: np.ndarray, step_mm: float) -> tuple[np.ndarray, np.ndarray]:
-    """Thin bright structures, and where they are known.
+def _vessels(values: np.ndarray, step_mm: float) -> np.ndarray:
+    """Thin bright structures, with NaN where the values have it.
 
     The top-hat drops the chest wall, along which the lung slides, and the lung's density, which changes with breath.
     """
-    known = ~np.isnan(values)
     clipped = np.clip(np.nan_to_num(values, nan=-1000), -1000, -200)
-    return np.minimum(ndimage.white_tophat(clipped, 2 * round(3.5 / step_mm) + 1), 400), known
+    thin = ndimage.white_tophat(clipped, 2 * round(3.5 / step_mm) + 1)
+    return np.where(np.isnan(values), np.nan, np.minimum(thin, 400))
 
 
 def _cube(half: int) -> np.ndarray:
