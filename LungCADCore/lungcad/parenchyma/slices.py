@@ -6,7 +6,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from lungcad.errors import InputError
-from lungcad.lungs import label_sides, lung_labels
+from lungcad.lungs import LEFT, label_sides, lung_labels
 from lungcad.scan import Grid, Scan
 from lungcad.scan.checks import check_hounsfield
 from lungcad.scan.labels import labels_on_grid
@@ -23,7 +23,7 @@ class ThickSlicesError(InputError):
 
 @dataclass(frozen=True)
 class Slicing:
-    """Which way a scan's slices run, and how thick they are. They are axial unless the scan was clearly cut otherwise."""
+    """Which way a scan's slices run, and how thick they are. They are axial unless clearly cut otherwise."""
 
     scan: Scan
 
@@ -73,9 +73,11 @@ def find_lungs(scan: Scan, own_mask: sitk.Image | None) -> np.ndarray:
     """1 right and 2 left on the scan's grid: automatic, or from the user's mask."""
     if own_mask is None:
         return lung_labels(scan)
-    for image in Slicing(scan).view(scan.array):
-        check_hounsfield(image)
+    check_hounsfield(scan.array)
     mask = labels_on_grid(own_mask, scan.grid)
-    if not mask.any():
-        raise InputError("The lung mask is empty, or lies outside this scan.")
-    return label_sides(mask, scan.grid)
+    sides = label_sides(mask, scan)
+    # An edited mask of ours keeps the user's line between the lungs. Any other numbering is not trusted for sides.
+    agreeing = sum(np.count_nonzero((own == side) & (own > 0)) for own, side in zip(mask, sides, strict=True))
+    if mask.max() == LEFT and agreeing > 0.9 * np.count_nonzero(mask):
+        return mask.astype(np.uint8, copy=False)
+    return sides

@@ -15,7 +15,7 @@ _TISSUE_HU = 40
 
 
 def scale_density(patches: np.ndarray, factors: np.ndarray) -> np.ndarray:
-    """Each patch with this many times the tissue per volume of air. Air, solid tissue and fine noise stay as they are."""
+    """Each patch with this many times the tissue per volume of air. Air, solid tissue and noise stay the same."""
     tissue = np.clip(1 - ndimage.gaussian_filter(patches, (0, 1, 1)) / AIR_HU, 0, 1)
     factors = factors[:, None, None]
     return patches - AIR_HU * (factors * tissue / (1 + (factors - 1) * tissue) - tissue)
