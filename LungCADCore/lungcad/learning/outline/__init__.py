@@ -1,0 +1,1 @@
+"""Training of the boundary network. It needs PyTorch: `pip install ".[outline-training]"`."""

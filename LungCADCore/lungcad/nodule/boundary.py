@@ -1,0 +1,98 @@
+"""The learned boundary term: look at the click, then re-centre and zoom until the view fits the nodule."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from scipy import ndimage
+
+from lungcad.models.format import SHIPPED, ModelFile, read_model
+from lungcad.nodule.network import VIEW, WINDOW_HU, network_input, predict
+from lungcad.nodule.resampling import resample
+from lungcad.nodule.view import FIRST_VOXEL_MM, View, voxel_for
+from lungcad.nodule.voi import Voi, sample_hu
+from lungcad.scan import Scan
+
+KIND = "nodule outline"
+SHIPPED_BOUNDARY = SHIPPED / "nodule-outline.npz"
+MAX_EXTENT_MM = 100.0
+_MAX_LOOKS = 6
+
+
+@dataclass(frozen=True)
+class BoundaryModel:
+    weights: dict[str, np.ndarray]
+    version: str
+
+
+@cache
+def load_boundary_model(path: Path = SHIPPED_BOUNDARY) -> BoundaryModel:
+    stored: ModelFile = read_model(path, KIND)
+    return BoundaryModel({name: array.astype(np.float32) for name, array in stored.arrays.items()}, stored.digest)
+
+
+@dataclass(frozen=True, eq=False)
+class Boundary:
+    """The network's opinion of one view."""
+
+    view: View
+    log_odds: np.ndarray
+    presence: float
+    """The log odds that the view is centred on a nodule."""
+    voxels_mm: np.ndarray
+    """The positions of the voxels that it takes for the nodule."""
+
+    def on(self, voi: Voi) -> np.ndarray:
+        """The log odds of being inside the nodule, for each voxel of a VOI."""
+        closed = np.pad(self.log_odds, 1, constant_values=-10)
+        return resample(closed, [self.view.to_index(at, axis) + 1 for axis, at in enumerate(voi.axes_mm)])
+
+
+def find_boundary(scan: Scan, click_mm: np.ndarray, model: BoundaryModel) -> Boundary:
+    """The boundary of the nodule at or just beside a click, whatever part of it was clicked."""
+    view = View(click_mm, FIRST_VOXEL_MM)
+    for look in range(_MAX_LOOKS):
+        boundary = _look(scan, view, model, [()])
+        if not len(boundary.voxels_mm):
+            return boundary
+        previous, view = view, _fitted(boundary)
+        moved = np.abs(view.center_mm - previous.center_mm).max() / view.voxel_mm
+        if look and moved < 1 and abs(np.log(view.voxel_mm / previous.voxel_mm)) < 0.1:
+            break
+    return _look(scan, view, model, [(0, 1), (0, 2)])
+
+
+def _look(scan: Scan, view: View, model: BoundaryModel, mirrors: list[tuple[int, ...]]) -> Boundary:
+    """Average the network's answers to mirror images of a view."""
+    hu = sample_hu(scan, view.axes_mm(), WINDOW_HU)
+    log_odds, presence = np.zeros_like(hu), 0.0
+    for axes in mirrors:
+        inside, present = predict(
+            model.weights, network_input(np.flip(hu, axes), view.voxel_mm, scan.grid.spacing_mm[0])
+        )
+        log_odds += np.flip(inside, axes) / len(mirrors)
+        presence += present / len(mirrors)
+    axes_mm = view.axes_mm()
+    extent_mm = np.array(scan.grid.shape) * scan.grid.spacing_mm
+    z, y, x = np.abs(axes_mm + (scan.grid.spacing_mm - extent_mm)[:, None] / 2) <= extent_mm[:, None] / 2
+    voxels = np.argwhere(_central_object((log_odds > 0) & z[:, None, None] & y[:, None] & x))
+    return Boundary(view, log_odds, presence, axes_mm[:, 0] + voxels * view.voxel_mm)
+
+
+def _central_object(mask: np.ndarray) -> np.ndarray:
+    """The object nearest the view's centre. A speck does not win against a large object just behind it."""
+    labels, count = ndimage.label(mask)
+    if count < 2:
+        return mask
+    closeness = np.exp(-np.linalg.norm(np.argwhere(mask) - (VIEW - 1) / 2, axis=1) / 1.2)
+    return labels == np.bincount(labels[mask], closeness).argmax()
+
+
+def _fitted(boundary: Boundary) -> View:
+    """The view that suits what was found in this one."""
+    voxel_mm = boundary.view.voxel_mm
+    extent_mm = np.ptp(boundary.voxels_mm, axis=0).max() + voxel_mm
+    if np.abs(boundary.voxels_mm - boundary.view.center_mm).max() > (VIEW / 2 - 1) * voxel_mm:
+        extent_mm *= 1.4  # it reaches the view's side, so it may be larger
+    return View(boundary.voxels_mm.mean(axis=0), voxel_for(min(extent_mm, MAX_EXTENT_MM)))

@@ -1,0 +1,60 @@
+"""A reader's corrections, applied to the contour's field."""
+
+import numpy as np
+from scipy import ndimage
+
+from lungcad.nodule.contour import OUTSIDE
+from lungcad.nodule.lung_mask import local_lung_mask
+from lungcad.nodule.regions import depth
+from lungcad.nodule.voi import Voi
+
+_BRUSH_MM = 1.2
+
+
+def size_step_mm(extent_mm: float) -> float:
+    """How far one step of the bigger / smaller control moves the surface."""
+    return 0.15 + 0.012 * extent_mm
+
+
+def resized(voi: Voi, field: np.ndarray, offset_mm: float) -> np.ndarray:
+    """The surface moved along its normals. It does not grow into the chest wall, and never vanishes."""
+    inside = field > 0
+    distance = ndimage.gaussian_filter(np.where(inside, depth(inside) - 0.5, 0.5 - depth(~inside)), 0.7)
+    # Blurring shrinks a convex body: restore its volume, so that the first step goes the right way.
+    distance -= np.sort(distance, axis=None)[-np.count_nonzero(inside)]
+    moved = distance + max(offset_mm / voi.voxel_mm, -0.6 * distance.max())
+    return np.where(inside | local_lung_mask(voi), moved, OUTSIDE) if offset_mm > 0 else moved
+
+
+def including(voi: Voi, field: np.ndarray, point_mm: np.ndarray) -> np.ndarray:
+    """The outline joined to the point, with the tissue around the point that is about as dense as it."""
+    from_point = voi.distances_mm(point_mm)
+    gaps = np.where(field > 0, from_point, np.inf)
+    nearest = np.unravel_index(gaps.argmin(), gaps.shape)
+    shore_mm = np.array([axis[i] for axis, i in zip(voi.axes_mm, nearest, strict=True)])
+    stations = np.linspace(point_mm, shore_mm, int(gaps[nearest] / _BRUSH_MM) + 2)
+    bridge = np.minimum.reduce([voi.distances_mm(station) for station in stations]) <= max(_BRUSH_MM, voi.voxel_mm)
+    smooth = ndimage.gaussian_filter(voi.hu, 0.8)
+    clicked_hu, lung_hu = min(smooth.flat[from_point.argmin()], 50), np.percentile(smooth, 10)
+    alike = (from_point <= include_reach_mm(gaps[nearest])) & (smooth > (clicked_hu + lung_hu) / 2)
+    added = ndimage.binary_propagation(bridge, mask=bridge | (alike & local_lung_mask(voi)))
+    return np.where(added, np.maximum(field, 3), field)
+
+
+def include_reach_mm(gap_mm: float) -> float:
+    """How far around an include click tissue is taken in, if it lies this far from the outline."""
+    return min(gap_mm + 2.5, 10.0)
+
+
+def excluding(voi: Voi, field: np.ndarray, point_mm: np.ndarray) -> np.ndarray:
+    """The outline without the part that lies nearer the point than the nodule's core."""
+    from_point = voi.distances_mm(point_mm)
+    depths = depth(field > 0)
+    core = np.unravel_index(depths.argmax(), depths.shape)
+    core_mm = np.array([axis[i] for axis, i in zip(voi.axes_mm, core, strict=True)])
+    from_core = voi.distances_mm(core_mm) - depths[core] * voi.voxel_mm
+    removed = (from_point <= max(_BRUSH_MM, voi.voxel_mm)) | (from_point < 3 * from_core)
+    removed &= (voi.distances_mm(2 * point_mm - core_mm) - from_core < 1.25 * from_point[core]) | (
+        from_point <= _BRUSH_MM
+    )
+    return np.where(removed, OUTSIDE, field)

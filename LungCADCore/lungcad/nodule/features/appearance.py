@@ -1,0 +1,109 @@
+"""Features beyond the paper's: what radiologists look at, on scales that suit a smooth classifier.
+
+Values are capped at 400 HU, above which calcium tells no more and some archives are clipped.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy import ndimage
+
+from lungcad.nodule.result import Diameters, Surface
+from lungcad.nodule.shape import ATTACHED_HU, Shape
+
+CAP_HU = 400.0
+SOLID_HU = -300.0
+CALCIUM_HU = 200.0
+
+
+def appearance_features(
+    shape: Shape, surface: Surface, diameters: Diameters, paper: Mapping[str, float]
+) -> dict[str, float]:
+    body_share = np.count_nonzero(shape.body & shape.inside) / len(shape.voxels)
+    return {
+        "size_log_volume": np.log(shape.volume_mm3),
+        "size_log_long_axis": np.log(diameters.long.length_mm + 0.5),
+        "size_log_short_axis": np.log(diameters.short.length_mm + 0.5),
+        "size_log_section": np.log(paper["shape_section_area_mm2"]),
+        "size_log_thickness": np.log(shape.depths.max() * shape.voi.voxel_mm),
+        "form_radius_cv": surface.radii_mm.std() / surface.radii_mm.mean(),
+        "form_spicule_share": np.sqrt(1 - body_share),
+        "form_axis_ratio": diameters.short.length_mm / diameters.long.length_mm,
+        "scan_log_slice_step": np.log(shape.slice_step_mm),
+        **_density(shape),
+        **_margin(shape),
+        **_surroundings(shape),
+    }
+
+
+def _density(shape: Shape) -> dict[str, float]:
+    values = np.minimum(shape.values_hu, CAP_HU)
+    low, median, high = np.percentile(values, [10, 50, 90])
+    deepest = shape.depths.max()
+    core = np.minimum(shape.voi.hu[shape.depths >= max(0.5 * deepest, min(2, deepest))], CAP_HU)
+    # Two millimetres below the surface, partial volume no longer mimics ground glass.
+    z = shape.widest_slice
+    rim = ndimage.distance_transform_edt(shape.depths[z] > 0) * shape.voi.voxel_mm
+    interior = shape.voi.hu[z][rim >= min(2.0, 0.6 * rim.max())]
+    return {
+        "density_low": low,
+        "density_median": median,
+        "density_high": high,
+        "density_core": core.mean(),
+        "density_interior": np.minimum(interior, 100).mean(),
+        "density_solid_share": np.mean(values > SOLID_HU),
+        "density_hazy_share": np.mean((interior < SOLID_HU) & (interior > -800)),
+        "mixed_core_sd": np.log(np.minimum(core, 100).std() + 20),
+        "mixed_air_share": np.sqrt(np.mean(interior < np.median(interior) - 300)),
+        "calcium_peak": max(values.max(), -100),
+        "calcium_share": np.sqrt(np.mean(values > CALCIUM_HU)),
+        "calcium_dense_share": np.sqrt(np.mean(values >= CAP_HU - 20)),
+        "calcium_core": max(core.mean(), 0),
+    }
+
+
+def _margin(shape: Shape) -> dict[str, float]:
+    """How the CT values fall along the normals that stay within the nodule's slices."""
+    known = ~np.isnan(shape.outward_hu).any(axis=1) & (np.abs(shape.normals[:, 0]) < 0.6)
+    usable = known & ~shape.attached if (known & ~shape.attached).any() else known
+    profiles = np.minimum(shape.outward_hu[usable], 100) if usable.any() else np.full((1, 8), -800.0)
+    typical = np.median(profiles, axis=0)
+    lung = typical[-3:].mean()
+    contrast = max(typical[0] - lung, 30)
+    drops = profiles[:, 0] - profiles[:, 2]
+    return {
+        "margin_contrast": contrast,
+        "margin_sharpness": np.clip(drops.mean() / contrast, 0, 1.5),
+        "margin_unevenness": np.log(drops.std() / contrast + 0.02),
+        "margin_edge_level": np.clip((typical[1] - lung) / contrast, 0, 1),
+        "margin_halo": np.arcsinh((typical[2:4].mean() - lung) / 30),
+        "streaks_near": np.log(profiles[:, 2:4].mean(axis=1).std() + 10),
+        "streaks_far": np.log(profiles[:, 4:].mean(axis=1).std() + 10),
+        "streaks_share": np.sqrt(np.mean(profiles[:, 2:5].min(axis=1) > lung + 100)),
+        "contact_share": np.sqrt(shape.attached[known].mean()) if known.any() else 0.0,
+    }
+
+
+def _surroundings(shape: Shape) -> dict[str, float]:
+    """The lung within 7 mm of the nodule, in its own slices."""
+    voi = shape.voi
+    slices = np.flatnonzero(shape.inside.any(axis=(1, 2)) & voi.in_scan.any(axis=(1, 2)))
+    chosen = slices[np.unique(((np.arange(5) + 0.5) * len(slices) / 5).astype(int))] if len(slices) else [0]
+    hu = ndimage.gaussian_filter(np.minimum(voi.hu[chosen], 100), (0, 0.8, 0.8))
+    away_mm = ndimage.distance_transform_edt(~shape.inside[chosen], (1e3, voi.voxel_mm, voi.voxel_mm))
+    band = (away_mm > 1.5) & (away_mm <= 7) & voi.in_scan[chosen]
+    thick = ndimage.minimum_filter((hu > ATTACHED_HU) & (away_mm > 0), (1, 5, 5))
+    wall = ndimage.maximum_filter(thick, (1, 9, 9))
+    lung = band & ~wall if (band & ~wall).any() else band | (away_mm == away_mm.max())
+    (dy, dx), (ny, nx) = (np.gradient(values, axis=(1, 2)) for values in (hu, away_mm))
+    # Spicules and vessels that point at the nodule vary across its normals, not along them.
+    across, along = np.abs(dy * nx - dx * ny)[lung] / voi.voxel_mm**2, np.abs(dy * ny + dx * nx)[lung] / voi.voxel_mm**2
+    low, median, high = np.percentile(hu[lung], [10, 50, 90])
+    return {
+        "streaks_strength": np.log(across.mean() + 2),
+        "streaks_radiality": np.log((across.mean() + 2) / (along.mean() + 2)),
+        "streaks_brightness": np.log(high - median + 10),
+        "lung_median": min(median, -500),
+        "lung_low": min(low, -500),
+        "contact_wall_share": np.sqrt(np.count_nonzero(band & wall) / max(np.count_nonzero(band), 1)),
+    }

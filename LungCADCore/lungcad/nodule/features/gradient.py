@@ -1,0 +1,57 @@
+"""The paper's surface features: gradient magnitudes, their profiles (PF) and the radii (RA).
+
+Surface voxels that border a vessel or the pleura are left out, which the paper could not do.
+"""
+
+import numpy as np
+from scipy import ndimage
+
+from lungcad.nodule.regions import bounding_box
+from lungcad.nodule.shape import Shape
+from lungcad.texture.moments import moments
+
+_OFFSETS = np.indices((3, 3, 3)) - 1
+# Each neighbour counts by its inverse distance. The scale makes a ramp of one unit a voxel read 1.
+_KERNELS = _OFFSETS / np.maximum(np.linalg.norm(_OFFSETS, axis=0), 1)
+_KERNELS /= (_KERNELS[0] * _OFFSETS[0]).sum()
+
+
+def gradient_magnitude(hu: np.ndarray, voxel_mm: float) -> np.ndarray:
+    """The isotropic 3x3x3 gradient's length, in HU a millimetre."""
+    return np.sqrt(sum(ndimage.correlate(hu, kernel, mode="nearest") ** 2 for kernel in _KERNELS)) / voxel_mm
+
+
+def gradient_features(shape: Shape) -> dict[str, float]:
+    surface = shape.surface_voxels[shape.free]
+    spokes = surface - shape.center
+    radii = np.linalg.norm(spokes, axis=1)
+    reach = max(1, round(radii.mean() / 2))
+    box = bounding_box(shape.inside, margin=reach + 2)
+    magnitude = np.zeros_like(shape.voi.hu)
+    magnitude[box] = gradient_magnitude(shape.voi.hu[box], shape.voi.voxel_mm)
+    on_surface = magnitude[tuple(surface.T)]
+    edge = moments(on_surface)
+    features = {
+        "gradient_mean": edge.mean,
+        "gradient_sd": edge.sd,
+        "gradient_variance": edge.sd**2,
+        "gradient_min": on_surface.min(),
+        "gradient_max": on_surface.max(),
+        "gradient_skewness": edge.skewness,
+        "gradient_kurtosis": edge.kurtosis,
+        "gradient_cv": edge.sd / max(float(edge.mean), 1e-6),
+    }
+    steps = np.arange(-reach, reach + 1)[:, None] * (spokes / np.maximum(radii, 1e-6)[:, None])[:, None]
+    profiles = shape.sample(magnitude, surface[:, None] + steps)
+    profiles[:, reach] = on_surface
+    for first, summary in ((1, np.nanmean), (4, np.nanmax), (7, np.nanmin)):
+        values = summary(profiles, axis=1)
+        variance = values.var(ddof=min(1, len(values) - 1))  # the paper's equation 3 divides by n - 1
+        features |= {f"PF{first}": values.mean(), f"PF{first + 1}": np.sqrt(variance), f"PF{first + 2}": variance}
+    return features
+
+
+def radius_features(shape: Shape) -> dict[str, float]:
+    radii = moments(np.linalg.norm(shape.surface_voxels[shape.free] - shape.center, axis=1) * shape.voi.voxel_mm)
+    values = (radii.mean, radii.sd, radii.sd**2, radii.skewness, radii.kurtosis)
+    return {f"RA{number}": float(value) for number, value in enumerate(values, start=1)}

@@ -1,0 +1,42 @@
+"""The paper's size, shape and CT value features."""
+
+import numpy as np
+from scipy.spatial import ConvexHull
+from scipy.spatial.distance import pdist
+
+from lungcad.nodule.result import Surface
+from lungcad.nodule.shape import Shape
+from lungcad.nodule.surface import surface_area_mm2
+from lungcad.texture.moments import moments
+
+
+def morphology_features(shape: Shape, surface: Surface) -> dict[str, float]:
+    voxel_mm = shape.voi.voxel_mm
+    area_mm2 = surface_area_mm2(surface)
+    hull = ConvexHull(surface.vertices, qhull_options="QJ")
+    planes = shape.inside[shape.box]
+    # Crofton's formula: a perimeter is pi / 4 times the number of crossings along rows and columns.
+    crossings = sum(np.count_nonzero(np.diff(planes, axis=axis), axis=(1, 2)) for axis in (1, 2))
+    perimeter_mm = np.max(crossings) * np.pi / 4 * voxel_mm
+    section_mm2 = np.count_nonzero(planes, axis=(1, 2)).max() * voxel_mm**2
+    spreads = np.sqrt(np.linalg.eigvalsh(np.cov(shape.voxels.T, bias=True).reshape(3, 3) + np.eye(3) / 12))
+    values = moments(shape.values_hu)
+    return {
+        "shape_volume_mm3": shape.volume_mm3,
+        "shape_surface_area_mm2": area_mm2,
+        "shape_longest_diameter_mm": pdist(surface.vertices[hull.vertices]).max(),
+        "shape_perimeter_mm": perimeter_mm,
+        "shape_section_area_mm2": section_mm2,
+        "shape_circularity": min(4 * np.pi * section_mm2 / perimeter_mm**2, 1.0),
+        "shape_sphericity": min((36 * np.pi * shape.volume_mm3**2) ** (1 / 3) / area_mm2, 1.2),
+        "shape_solidity": min(shape.volume_mm3 / hull.volume, 1.2),
+        "shape_elongation": spreads[1] / spreads[2],
+        "shape_flatness": spreads[0] / spreads[2],
+        "ct_mean": float(values.mean),
+        "ct_sd": float(values.sd),
+        "ct_variance": float(values.sd**2),
+        "ct_skewness": float(values.skewness),
+        "ct_kurtosis": float(values.kurtosis),
+        "ct_min": shape.values_hu.min(),
+        "ct_max": shape.values_hu.max(),
+    }

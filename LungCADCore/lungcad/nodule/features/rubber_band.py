@@ -1,0 +1,101 @@
+"""Run-length texture of the band around the nodule, after the rubber band straightening transform.
+
+A straightened band has the boundary in its first row, and row j lies j pixels out along the normal, so spicules
+run down its columns. "horiz" bands come from axial slices, and "obl" bands from planes through the nodule's
+superior-inferior axis. Sobel "x" and runs at 0 degrees go along the boundary; "y" and 90 go away from it.
+"""
+
+import numpy as np
+from scipy import ndimage
+
+from lungcad.nodule.resampling import last_crossing
+from lungcad.nodule.shape import BAND_VOXELS, Shape
+from lungcad.texture.runs import find_runs
+
+LEVELS = 16
+_FULL_SCALE = 2400.0
+"""The Sobel response, to a step of 600 HU, that takes the top grey level."""
+_MAX_AXIAL_PLANES = 7
+_MERIDIANS = np.arange(4) * np.pi / 4
+
+
+def texture_features(shape: Shape) -> dict[str, float]:
+    features = {}
+    for family, planes in (("horiz", _axial_planes(shape)), ("obl", _oblique_planes(shape))):
+        bands = straighten(shape, *planes)
+        for direction, edges in _sobel(bands).items():
+            levels = np.nan_to_num(np.minimum(np.abs(edges) * (LEVELS / _FULL_SCALE), LEVELS - 1) + 1).astype(np.int8)
+            for angle, image in ((0, levels), (90, levels.transpose(0, 2, 1))):
+                statistics = run_length_statistics(image)
+                features |= {f"rls_{name}_{family}_{direction}_{angle}": value for name, value in statistics.items()}
+    return features
+
+
+def _axial_planes(shape: Shape) -> tuple[np.ndarray, np.ndarray]:
+    """Each plane's centre, and its two axes."""
+    slices = np.unique(shape.voxels[:, 0])
+    chosen = slices[np.unique(((np.arange(_MAX_AXIAL_PLANES) + 0.5) * len(slices) / _MAX_AXIAL_PLANES).astype(int))]
+    centres = np.array([shape.voxels[shape.voxels[:, 0] == z].mean(axis=0) for z in chosen])
+    return centres, np.broadcast_to(np.eye(3)[1:], (len(centres), 2, 3))
+
+
+def _oblique_planes(shape: Shape) -> tuple[np.ndarray, np.ndarray]:
+    axes = np.array([[[1, 0, 0], [0, np.sin(angle), np.cos(angle)]] for angle in _MERIDIANS])
+    return np.broadcast_to(shape.center, (len(axes), 3)), axes
+
+
+def straighten(shape: Shape, centres: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """The straightened bands (plane, row, column) of CT values; NaN beyond the nodule's slices."""
+    reach = np.linalg.norm(shape.surface_voxels - shape.center, axis=1)
+    angles = np.linspace(0, 2 * np.pi, 4 * max(4, round(np.pi / 2 * (reach.mean() + 0.5))), endpoint=False)
+    spokes = np.column_stack([np.sin(angles), np.cos(angles)])
+    rays = centres[:, None, None] + np.arange(1.3 * reach.max() + 2)[:, None] * (spokes @ axes)[:, :, None]
+    profiles = ndimage.map_coordinates(shape.field, np.moveaxis(rays, -1, 0), order=1, mode="nearest")
+    boundary = np.nan_to_num(last_crossing(profiles), nan=0.1)[..., None] * spokes
+    tangents = ndimage.gaussian_filter1d(boundary, max(1.5, len(angles) / 24), axis=1, order=1, mode="wrap")
+    normals = tangents[..., ::-1] * [-1, 1] / np.maximum(np.linalg.norm(tangents, axis=-1, keepdims=True), 1e-9)
+    band = boundary[:, None] + np.arange(BAND_VOXELS)[:, None, None] * normals[:, None]
+    return shape.sample(shape.voi.hu, centres[:, None, None] + band @ axes[:, None])
+
+
+def _sobel(bands: np.ndarray) -> dict[str, np.ndarray]:
+    """Both Sobel responses of each band, whose columns close into a ring."""
+    ring = np.concatenate([bands[..., -1:], bands, bands[..., :1]], axis=2)
+    along = ring[..., 2:] - ring[..., :-2]
+    away = ring[:, 2:] - ring[:, :-2]
+    return {
+        "x": along[:, :-2] + 2 * along[:, 1:-1] + along[:, 2:],
+        "y": away[..., :-2] + 2 * away[..., 1:-1] + away[..., 2:],
+    }
+
+
+def run_length_statistics(levels: np.ndarray) -> dict[str, float]:
+    """Run-length statistics along the last axis of images (plane, row, column), averaged over the planes.
+
+    Grey levels start at 1. Pixels at level 0 are unknown: they end a run and are not counted.
+    """
+    starts, lengths = find_runs(levels)
+    grey = levels.ravel()[starts]
+    known = grey > 0
+    size = (len(levels), LEVELS, levels.shape[-1])
+    cells = np.ravel_multi_index((starts[known] // levels[0].size, grey[known] - 1, lengths[known] - 1), size)
+    counts = np.bincount(cells, minlength=np.prod(size)).reshape(size)
+    counts = counts[counts.any(axis=(1, 2))] if known.any() else np.eye(1, counts[0].size).reshape(1, *size[1:])
+    runs = counts.sum(axis=(1, 2))
+    shares = (counts / runs[:, None, None]).mean(axis=0)
+    length = np.arange(1.0, size[2] + 1)
+    high, long = np.arange(1.0, LEVELS + 1) ** 2, length**2
+    by_length, by_level = shares.sum(axis=0), shares.sum(axis=1)
+    return {
+        "SR": by_length @ (1 / long),
+        "LR": by_length @ long,
+        "GLN": np.mean((counts.sum(axis=2) ** 2).sum(axis=1) / runs),
+        "RLN": np.mean((counts.sum(axis=1) ** 2).sum(axis=1) / runs),
+        "RP": np.mean(runs / (counts.sum(axis=1) @ length)),
+        "LGL": by_level @ (1 / high),
+        "HGL": by_level @ high,
+        "SRLGL": (1 / high) @ shares @ (1 / long),
+        "SRHGL": high @ shares @ (1 / long),
+        "LRLGL": (1 / high) @ shares @ long,
+        "LRHGL": high @ shares @ long,
+    }

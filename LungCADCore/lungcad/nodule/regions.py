@@ -1,0 +1,37 @@
+"""Small operations on binary objects."""
+
+import numpy as np
+from scipy import ndimage
+
+ALL_NEIGHBOURS = np.ones((3, 3, 3), bool)
+
+
+def bounding_box(mask: np.ndarray, margin: int = 0) -> tuple[slice, ...]:
+    """The box around a mask that is not empty."""
+    box = ndimage.find_objects(mask.view(np.uint8))[0]
+    return tuple(slice(max(part.start - margin, 0), part.stop + margin) for part in box)
+
+
+def object_nearest(mask: np.ndarray, index: np.ndarray) -> np.ndarray:
+    """The connected object of a mask that comes closest to a continuous index."""
+    if not mask.any():
+        return mask
+    labels, _ = ndimage.label(mask)
+    voxels = np.argwhere(mask)
+    return labels == labels[tuple(voxels[np.argmin(((voxels - index) ** 2).sum(axis=1))])]
+
+
+def largest_object(mask: np.ndarray) -> np.ndarray:
+    labels, count = ndimage.label(mask)
+    return labels == np.bincount(labels.ravel())[1:].argmax() + 1 if count else mask
+
+
+def depth(mask: np.ndarray) -> np.ndarray:
+    """Each voxel's distance, in voxels, from the nearest one outside the mask."""
+    return ndimage.distance_transform_edt(mask)
+
+
+def opened(depths: np.ndarray, radius: float) -> np.ndarray:
+    """The opening, by a ball of this radius in voxels, of the mask that has these depths."""
+    centres = depths > radius
+    return depth(~centres) <= radius if centres.any() else centres

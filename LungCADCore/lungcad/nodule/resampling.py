@@ -1,0 +1,42 @@
+"""Linear resampling between grids that share their axes."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+
+def resample(
+    array: np.ndarray,
+    positions: Sequence[np.ndarray] | np.ndarray,
+    *,
+    average: bool = True,
+    prepare: Callable[[np.ndarray], np.ndarray] = np.asarray,
+) -> np.ndarray:
+    """The array at evenly spaced continuous indices along each axis, as float32.
+
+    Positions beyond the array repeat its edge. With `average`, wide steps average the voxels that they pass.
+    Only the voxels under the positions are read, and `prepare` sees them first.
+    """
+    box, weights = zip(*(_weights(at, n, average) for at, n in zip(positions, array.shape, strict=True)), strict=True)
+    part = np.ascontiguousarray(prepare(array[box]), dtype=np.float32)
+    planes = (weights[0] @ part.reshape(len(part), -1)).reshape(-1, *part.shape[1:])
+    return weights[1] @ planes @ weights[2].T
+
+
+def _weights(positions: np.ndarray, size: int, average: bool) -> tuple[slice, np.ndarray]:
+    width = max(1.0, abs(positions[1] - positions[0])) if average and len(positions) > 1 else 1.0
+    inside = np.clip(positions, 0, size - 1)
+    first, last = max(0, int(inside.min() - width)), min(size - 1, int(inside.max() + width))
+    weights = np.maximum(0, 1 - np.abs(inside[:, None] - np.arange(first, last + 1)) / width)
+    return slice(first, last + 1), (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+def last_crossing(profiles: np.ndarray) -> np.ndarray:
+    """The continuous index at which each profile (last axis) last falls below zero; NaN if it is never above."""
+    count = profiles.shape[-1]
+    above = profiles > 0
+    last = count - 1 - np.argmax(above[..., ::-1], axis=-1)
+    pair = np.stack([last, np.minimum(last + 1, count - 1)], axis=-1)
+    inner, outer = np.moveaxis(np.take_along_axis(profiles, pair, axis=-1), -1, 0)
+    fraction = np.divide(inner, inner - outer, out=np.zeros_like(inner), where=inner > outer)
+    return np.where(above.any(axis=-1), last + fraction, np.nan)

@@ -1,0 +1,32 @@
+"""Whether radiologists would call a nodule subsolid, spiculated or calcified: three logistic models."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from lungcad.models.format import SHIPPED, read_model
+
+KIND = "nodule traits"
+SHIPPED_TRAITS = SHIPPED / "nodule-traits.npz"
+TRAITS = ("subsolid", "spiculated", "calcified")
+
+
+@dataclass(frozen=True)
+class TraitModel:
+    features: tuple[str, ...]
+    weights: np.ndarray
+    """One row for each of `TRAITS`."""
+    biases: np.ndarray
+
+    def present(self, features: Mapping[str, float]) -> dict[str, bool]:
+        log_odds = self.weights @ [features[name] for name in self.features] + self.biases
+        return dict(zip(TRAITS, (log_odds > 0).tolist(), strict=True))
+
+
+@cache
+def load_trait_model(path: Path = SHIPPED_TRAITS) -> TraitModel:
+    stored = read_model(path, KIND)
+    return TraitModel(tuple(stored.header["features"]), stored.arrays["weights"], stored.arrays["biases"])

@@ -1,0 +1,66 @@
+"""The volume of interest: a small isotropic copy of the scan around a nodule.
+
+Inside this package, a position in millimetres runs along the axial scan's array axes from its first voxel.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from lungcad.nodule.resampling import resample
+from lungcad.scan import Grid, Scan
+from lungcad.scan.checks import check_hounsfield
+
+LIMITS_HU = (-1024.0, 3071.0)
+
+
+def sample_hu(scan: Scan, axes_mm: np.ndarray | list[np.ndarray], limits_hu: tuple[float, float]) -> np.ndarray:
+    """The scan at these positions along each axis. It reads and checks no other voxels."""
+    positions = [at / step for at, step in zip(axes_mm, scan.grid.spacing_mm, strict=True)]
+    return resample(scan.array, positions, prepare=partial(_checked, limits_hu=limits_hu))
+
+
+def _checked(values: np.ndarray, limits_hu: tuple[float, float]) -> np.ndarray:
+    check_hounsfield(values)
+    return np.clip(values, *limits_hu, dtype=np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Voi:
+    hu: np.ndarray
+    voxel_mm: float
+    axes_mm: list[np.ndarray]
+    """The voxel positions along each axis."""
+    grid: Grid
+    in_scan: np.ndarray
+    """False where the VOI reaches past the scan, and `hu` only repeats the scan's edge."""
+
+    def to_index(self, position_mm: np.ndarray) -> np.ndarray:
+        return (position_mm - [axis[0] for axis in self.axes_mm]) / self.voxel_mm
+
+    def distances_mm(self, position_mm: np.ndarray) -> np.ndarray:
+        """Every voxel's distance from a position."""
+        z, y, x = ((axis - at) ** 2 for axis, at in zip(self.axes_mm, position_mm, strict=True))
+        return np.sqrt(z[:, None, None] + y[:, None] + x)
+
+
+def cut_voi(scan: Scan, anchor_mm: np.ndarray, low_mm: np.ndarray, high_mm: np.ndarray, voxel_mm: float) -> Voi:
+    """The VOI that covers `low_mm` to `high_mm`, with a voxel's centre at `anchor_mm`."""
+    # Rounding keeps the lattice the same however the scan's geometry was stored.
+    before, after = (np.ceil(np.round(reach / voxel_mm, 3)) for reach in (anchor_mm - low_mm, high_mm - anchor_mm))
+    axes_mm = [at + np.arange(-b, a + 1) * voxel_mm for at, b, a in zip(anchor_mm, before, after, strict=True)]
+    spacing_mm = scan.grid.spacing_mm
+    hu = sample_hu(scan, axes_mm, LIMITS_HU)
+    origin = scan.grid.to_lps([axis[0] for axis in axes_mm] / spacing_mm)
+    grid = Grid(hu.shape, origin, scan.grid.steps * (voxel_mm / spacing_mm)[:, None])
+    z, y, x = (
+        np.abs(at / step - (n - 1) / 2) < n / 2 + 1e-3
+        for at, step, n in zip(axes_mm, spacing_mm, scan.grid.shape, strict=True)
+    )
+    return Voi(hu, voxel_mm, axes_mm, grid, z[:, None, None] & y[:, None] & x)
+
+
+def position_of(scan: Scan, point: np.ndarray | tuple[float, ...]) -> np.ndarray:
+    """The position in millimetres of LPS points."""
+    return scan.grid.to_index(point) * scan.grid.spacing_mm
