@@ -7,6 +7,9 @@ from typing import Annotated
 import typer
 
 from lungcad.cli.console import complain
+from lungcad.cli.demo import demo
+from lungcad.cli.nodule import nodule
+from lungcad.cli.parenchyma import parenchyma
 from lungcad.errors import InputError
 from lungcad.notices import RESEARCH_USE
 from lungcad.version import __version__
@@ -19,6 +22,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(demo)
+app.command()(nodule)
+app.command()(parenchyma)
 
 
 def _print_version(asked: bool) -> None:

@@ -1,5 +1,7 @@
 """Options that several commands share."""
 
+import math
+import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +18,37 @@ Out = Annotated[
     typer.Option("--out", metavar="DIR", help="The folder for the results. By default, a new one in this folder."),
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results in the --out folder.")]
+ScanPath = Annotated[
+    Path, typer.Argument(metavar="SCAN", help="A DICOM folder or file, or an NRRD, NIfTI or MetaImage file.")
+]
+SeriesChoice = Annotated[
+    str | None, typer.Option(metavar="CHOICE", help="Which CT series of a folder: its number, UID or description.")
+]
+ShowPatientName = Annotated[
+    bool, typer.Option("--show-patient-name", help="Put the patient's name and ID in report.html.")
+]
+
+
+def parse_point(text: str) -> tuple[float, float, float]:
+    """A point typed as L,P,S in millimetres. Brackets may surround it; with decimal commas, semicolons separate."""
+    bare = text.replace("\N{MINUS SIGN}", "-").strip(" ()[]")
+    parts = bare.replace(",", ".").split(";") if ";" in bare else re.split(r"\s*,\s*|\s+", bare)
+    try:
+        left, posterior, superior = map(float, parts)
+        if math.isfinite(left + posterior + superior):
+            return left, posterior, superior
+    except ValueError:
+        pass
+    raise InputError(f"{text!r} is not a point. Give three numbers in LPS millimetres, such as -84.2,-97.6,-138.5.")
+
+
+@contextmanager
+def about(option: str) -> Iterator[None]:
+    """Name the option in any error, for commands that read several files."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{option}: {str(error).replace('--series', f'{option}-series')}") from error
 
 
 @contextmanager

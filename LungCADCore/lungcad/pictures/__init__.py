@@ -3,7 +3,7 @@
 from lungcad.pictures.canvas import png
 from lungcad.pictures.charts import apex_to_base, confusion_matrix
 from lungcad.pictures.key_images import close_up, locator
-from lungcad.pictures.overlays import lung_section, overlay, thumbnail
+from lungcad.pictures.overlays import lung_sections, overlay, thumbnail
 from lungcad.pictures.radius import radius_colours, radius_map, radius_range_mm
 
 __all__ = [
@@ -11,7 +11,7 @@ __all__ = [
     "close_up",
     "confusion_matrix",
     "locator",
-    "lung_section",
+    "lung_sections",
     "overlay",
     "png",
     "radius_colours",

@@ -1,5 +1,7 @@
 """Parenchyma labels over the CT."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from PIL import Image
 
@@ -15,17 +17,18 @@ _OPACITY = 0.38
 _MARGIN_MM = 15
 
 
-def lung_section(scan: Scan, result: ParenchymaResult, plane: Plane, depth: float, size: tuple[int, int]) -> Section:
-    """An axial or coronal slice around the lungs. `depth` runs from 0 at their apex or front to 1 at the other end."""
+def lung_sections(
+    scan: Scan, result: ParenchymaResult, plane: Plane, depths: Iterable[float], size: tuple[int, int]
+) -> list[Section]:
+    """Axial or coronal slices around the lungs. A depth runs from 0 at their apex or front to 1 at the other end."""
     grid, lungs = result.grid.axial(), result.grid.to_axial(result.lung_array)
-    rows, columns = np.nonzero(lungs.any(axis=0))
-    filled = (np.flatnonzero(lungs.any(axis=(1, 2))), np.unique(rows), np.unique(columns))
+    shadow = lungs.max(axis=0)
+    filled = [np.flatnonzero(line) for line in (lungs.max(axis=(1, 2)), shadow.max(axis=1), shadow.max(axis=0))]
     margins = np.rint(_MARGIN_MM / grid.spacing_mm).astype(int)
     box = tuple(slice(max(0, used[0] - m), used[-1] + m + 1) for used, m in zip(filled, margins, strict=True))
-    superior, posterior = (
-        used[round(share * (len(used) - 1))] for used, share in ((filled[0], 1 - depth), (filled[1], depth))
-    )
-    return whole_section(scan, plane, grid.to_lps((superior, posterior, 0)), size, around=grid.crop(box))
+    heights, rows = filled[0][::-1], filled[1]
+    indices = [(heights[round(d * (len(heights) - 1))], rows[round(d * (len(rows) - 1))], 0) for d in depths]
+    return [whole_section(scan, plane, grid.to_lps(index), size, around=grid.crop(box)) for index in indices]
 
 
 def overlay(section: Section, result: ParenchymaResult | None, *, scale: float = 1) -> Image.Image:
@@ -45,4 +48,4 @@ def overlay(section: Section, result: ParenchymaResult | None, *, scale: float =
 
 def thumbnail(scan: Scan, result: ParenchymaResult, size: int = 256) -> Image.Image:
     """The labels half way down the lungs, for quality control."""
-    return overlay(lung_section(scan, result, "axial", 0.5, (size, size * 3 // 4)), result)
+    return overlay(lung_sections(scan, result, "axial", [0.5], (size, size * 3 // 4))[0], result)

@@ -1,0 +1,40 @@
+"""The DICOM objects of an analysis. Importing this takes a second, so only DICOM input does."""
+
+import warnings
+from pathlib import Path
+
+from pydicom import config
+
+from lungcad.case import Assessment
+from lungcad.export.dicom_seg import dicom_segmentation
+from lungcad.export.dicom_source import NoDicomError, read_source
+from lungcad.export.dicom_sr import measurement_report
+from lungcad.export.segments import Segmentation
+from lungcad.scan import Scan
+
+
+def write_dicom(
+    folder: Path, scan: Scan, segmentation: Segmentation, title: str, assessment: Assessment | None = None
+) -> tuple[str, ...]:
+    """Write `seg.dcm`, and `sr.dcm` given an assessment, where there is anything to put in them.
+
+    Returns what the user should know about them, such as why there are none.
+    """
+    # pydicom's complaints about a source's faults quote the value, which may be a name.
+    with warnings.catch_warnings(action="ignore"), config.disable_value_validation():
+        try:
+            source = read_source(scan)
+        except NoDicomError as reason:
+            return (f"No DICOM files were written: {reason}.",)
+        seg = dicom_segmentation(source, segmentation, title) if segmentation.segments else None
+        if seg is not None:
+            seg.save_as(folder / "seg.dcm", enforce_file_format=True)
+        if assessment is not None and any(assessed.finding.size for assessed in assessment.findings):
+            report = measurement_report(source, assessment, segmentation, seg)
+            report.save_as(folder / "sr.dcm", enforce_file_format=True)
+    if seg is not None and source.resampled:
+        return (
+            "The scan was resampled on reading, so seg.dcm has slices of its own in the source's frame of reference. "
+            "A viewer must resample it to show it on the source images.",
+        )
+    return ()

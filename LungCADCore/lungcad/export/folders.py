@@ -1,0 +1,102 @@
+"""Which files each analysis writes."""
+
+import shutil
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+from lungcad.case import Assessment, Case, assess
+from lungcad.errors import InputError
+from lungcad.export.nodule_data import NODULE_COLUMNS, nodule_content, nodule_row
+from lungcad.export.nodule_page import nodule_page
+from lungcad.export.nrrd import write_seg_nrrd
+from lungcad.export.page import write_page
+from lungcad.export.parenchyma_data import parenchyma_content, parenchyma_rows
+from lungcad.export.parenchyma_page import parenchyma_page
+from lungcad.export.placement import same_voxels
+from lungcad.export.results import write_results, write_rows
+from lungcad.export.segments import Segmentation, class_segments, lung_segments, nodule_segments
+from lungcad.export.wording import report_text
+from lungcad.files import results_folder
+from lungcad.parenchyma.result import ParenchymaResult
+from lungcad.scan import Scan
+
+NODULE_FILES = ("report.html", "report.txt", "nodules.json", "nodules.csv", "nodules.seg.nrrd", "seg.dcm", "sr.dcm")
+PARENCHYMA_FILES = (
+    *("report.html", "parenchyma.json", "parenchyma.csv"),
+    *("labels.nrrd", "parenchyma.seg.nrrd", "lungs.seg.nrrd", "seg.dcm"),
+)
+
+
+@dataclass(frozen=True)
+class Exported:
+    report: Path
+    """The page to open."""
+    notes: tuple[str, ...]
+    """To show the user, such as why there are no DICOM files."""
+
+
+def export_nodules(
+    folder: str | PathLike[str],
+    scan: Scan,
+    case: Case,
+    *,
+    prior: Scan | None = None,
+    show_patient_name: bool = False,
+    overwrite: bool = False,
+) -> Exported:
+    """Write the report, tables and segmentations of a case. With `prior`, the report shows that scan too.
+
+    Raises `lungcad.files.ResultsExistError` rather than replace earlier results, unless `overwrite` is set.
+    """
+    with results_folder(Path(folder), NODULE_FILES, overwrite=overwrite) as draft:
+        assessment, segmentation = assess(case), nodule_segments(scan.grid, case)
+        if segmentation.segments:
+            write_seg_nrrd(draft / "nodules.seg.nrrd", segmentation)
+        notes = _write_dicom(draft, scan, segmentation, "nodules", assessment)
+        content = nodule_content(case, assessment) | {"export_notes": notes}
+        write_results(draft / "nodules.json", "nodules", scan, content)
+        write_rows(draft / "nodules.csv", NODULE_COLUMNS, [nodule_row(case, one) for one in assessment.findings])
+        (draft / "report.txt").write_text(report_text(case) + "\n", encoding="utf-8", errors="replace")
+        write_page(draft / "report.html", nodule_page(scan, case, assessment, prior, show_patient_name))
+    return Exported(Path(folder, "report.html"), notes)
+
+
+def export_parenchyma(
+    folder: str | PathLike[str],
+    scan: Scan,
+    result: ParenchymaResult,
+    *,
+    show_patient_name: bool = False,
+    overwrite: bool = False,
+) -> Exported:
+    """Write the report, tables and label images of a result. One without labels gets no label image.
+
+    Raises `lungcad.files.ResultsExistError` rather than replace earlier results, unless `overwrite` is set.
+    """
+    if not same_voxels(result.grid, scan.grid):
+        raise InputError("The labels do not lie on this scan's voxels. Was the scan moved or replaced since?")
+    with results_folder(Path(folder), PARENCHYMA_FILES, overwrite=overwrite) as draft:
+        write_seg_nrrd(draft / "lungs.seg.nrrd", lung_segments(result))
+        if result.has_labels:
+            write_seg_nrrd(draft / "parenchyma.seg.nrrd", class_segments(result))
+            # With a single layer, the two formats differ in name alone.
+            shutil.copyfile(draft / "parenchyma.seg.nrrd", draft / "labels.nrrd")
+            notes = _write_dicom(draft, scan, class_segments(result), "parenchyma")
+        else:
+            notes = _write_dicom(draft, scan, lung_segments(result), "lungs")
+        content, rows = parenchyma_content(result) | {"export_notes": notes}, parenchyma_rows(result)
+        write_results(draft / "parenchyma.json", "parenchyma", scan, content)
+        write_rows(draft / "parenchyma.csv", list(rows[0]), rows)
+        write_page(draft / "report.html", parenchyma_page(scan, result, show_patient_name))
+    return Exported(Path(folder, "report.html"), notes)
+
+
+def _write_dicom(
+    folder: Path, scan: Scan, segmentation: Segmentation, title: str, assessment: Assessment | None = None
+) -> tuple[str, ...]:
+    if not scan.info.sources:
+        return ()
+    from lungcad.export.dicom import write_dicom
+
+    return write_dicom(folder, scan, segmentation, title, assessment)

@@ -1,0 +1,61 @@
+"""Methods paragraphs for a paper, which describe only what was done for this result."""
+
+from lungcad.case import Case, assess
+from lungcad.export.wording import RELEASE, class_title, score_meanings
+from lungcad.parenchyma.result import ParenchymaResult
+
+_OUTLINES = {
+    "learned": "segmented from a seed point with a 3D active contour that has a learned boundary term",
+    "paper": "segmented from a seed point with a 3D active contour, started by k-means clustering",
+    "user": "outlined or edited by the reader",
+}
+
+
+def nodule_methods(case: Case) -> str:
+    nodules = [finding.nodule for finding in case.findings if finding.nodule]
+    assessment = assess(case)
+    sentences = [f"Nodules were identified by the reader and measured with {RELEASE}."]
+    if nodules:
+        ways = " or ".join(dict.fromkeys(_OUTLINES[nodule.outline_source] for nodule in nodules))
+        models = " and ".join(dict.fromkeys(f'"{nodule.score.model_name}"' for nodule in nodules))
+        sentences += [
+            f"Each was {ways}.",
+            "Diameters are the longest chord of the nodule's body, without spicules, in the plane where it is "
+            "largest, and the longest chord at right angles to it.",
+            f"A malignancy score from 0 to 1 was computed from image features with the model {models}.",
+            *score_meanings(case),
+        ]
+    if any(finding.rulers for finding in case.findings):
+        sentences.append("Where the reader placed rulers, those gave the diameters.")
+    if any(finding.comparison for finding in case.findings):
+        sentences.append("Nodules were sought on the prior scan by image registration and local matching.")
+    if any(assessed.growth and assessed.growth.doubling_days for assessed in assessment.findings):
+        sentences.append("Doubling times assume exponential growth, and need a rise in volume of at least 25%.")
+    if assessment.verdict.guideline:
+        sentences.append(f"Categories follow {assessment.verdict.guideline}, in which the score plays no part.")
+    risks = (assessed.risk for assessed in assessment.findings)
+    if model := next((risk.model for risk in risks if risk and risk.probability is not None), None):
+        sentences.append(f"The probability of cancer is that of the {model} model.")
+    return " ".join(sentences)
+
+
+def parenchyma_methods(result: ParenchymaResult) -> str:
+    sentences = [
+        f"The lungs were analysed with {RELEASE}.",
+        "Mean density, the share of lung below -950 HU (LAA-950) and the 15th percentile (Perc15) were measured on "
+        "the original CT values.",
+    ]
+    if result.model is not None:
+        if result.harmonisation is not None:
+            sentences.append("For labelling, HU offset, sharpness, noise and pixel size were first harmonised.")
+        where = "around every lung pixel" if result.stride == 1 else f"on a grid of {result.stride} pixels"
+        sentences.append(
+            f'The model "{result.model.name}" classified axial windows {where} by their texture and shape features '
+            f"({'; '.join(map(class_title, result.legend))})."
+        )
+    if result.numbers.air_trapping:
+        sentences.append(
+            "Air trapping was measured on an expiratory scan, as the share below -856 HU and the "
+            "expiratory-to-inspiratory ratio of mean density."
+        )
+    return " ".join(sentences)

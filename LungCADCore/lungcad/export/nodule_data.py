@@ -1,0 +1,129 @@
+"""A case as table rows and as JSON content."""
+
+from dataclasses import asdict
+from typing import Any
+
+from lungcad.case import Assessment, Case, Finding, FindingAssessment
+from lungcad.export.wording import RELEASE, nodule_line, nodule_notices
+from lungcad.notices import MARKED_ONLY, RESEARCH_USE
+
+NODULE_COLUMNS = (
+    *("name", "location", "series_number", "image_number", "center_l_mm", "center_p_mm", "center_s_mm"),
+    *("type", "long_mm", "short_mm", "mean_diameter_mm", "plane", "solid_long_mm", "solid_mean_mm"),
+    *("volume_mm3", "solid_volume_mm3", "mass_mg", "mean_hu", "spiculated", "calcified", "malignancy"),
+    *("guideline", "category", "category_status", "rule", "advice", "risk_model", "risk_probability"),
+    *("change", "prior_mean_diameter_mm", "interval_days", "diameter_change_mm", "volume_change_percent"),
+    *("doubling_days", "outline", "set_by_reader", "problem", "notes"),
+    *("outline_model_version", "score_model", "score_model_version", "software", "score_meaning", "notice"),
+)
+
+
+def nodule_row(case: Case, assessed: FindingAssessment) -> dict[str, Any]:
+    """A value for each of `NODULE_COLUMNS`; None where there is none."""
+    finding, verdict, risk, growth = assessed.finding, assessed.verdict, assessed.risk, assessed.growth
+    row: dict[str, Any] = dict.fromkeys(NODULE_COLUMNS)
+    row.update(zip(("center_l_mm", "center_p_mm", "center_s_mm"), finding.center, strict=True))
+    row.update(
+        name=finding.name,
+        location=finding.location or None,
+        series_number=case.scan.series_number,
+        image_number=finding.image_number,
+        type=finding.nodule_type,
+        spiculated=finding.spiculated,
+        guideline=verdict.guideline,
+        category=verdict.category,
+        category_status=_status(assessed),
+        rule=verdict.rule,
+        advice=verdict.advice or None,
+        change=assessed.change or None,
+        set_by_reader=", ".join(set_by_reader(finding)) or None,
+        problem=finding.failure,
+        notes=" ".join(assessed.notes) or None,
+        software=RELEASE,
+        notice=f"{RESEARCH_USE} {MARKED_ONLY}",
+    )
+    if (size := finding.size) and (diameters := finding.diameters):
+        row.update(
+            long_mm=size.long_mm,
+            short_mm=min(diameters.long.length_mm, diameters.short.length_mm),
+            mean_diameter_mm=size.mean_mm,
+            plane=diameters.plane,
+            solid_long_mm=size.solid_long_mm,
+            solid_mean_mm=size.solid_mean_mm,
+        )
+    if nodule := finding.nodule:
+        measured = nodule.measurements
+        row.update(
+            volume_mm3=measured.volume_mm3,
+            solid_volume_mm3=measured.solid_volume_mm3,
+            mass_mg=measured.mass_mg,
+            mean_hu=measured.mean_hu,
+            calcified=measured.calcified,
+            malignancy=nodule.malignancy,
+            outline=nodule.outline_source,
+            outline_model_version=nodule.outline_version or None,
+            score_model=nodule.score.model_name,
+            score_model_version=nodule.score.model_version,
+            score_meaning=nodule.score.meaning,
+        )
+    if risk:
+        row.update(risk_model=risk.model, risk_probability=risk.probability)
+    if growth:
+        row.update(
+            prior_mean_diameter_mm=growth.prior.mean_mm,
+            interval_days=growth.interval_days,
+            diameter_change_mm=growth.diameter_change_mm,
+            volume_change_percent=None if growth.volume_change is None else 100 * growth.volume_change,
+            doubling_days=growth.doubling_days,
+        )
+    return row
+
+
+def nodule_content(case: Case, assessment: Assessment) -> dict[str, Any]:
+    """What `nodules.json` holds: each nodule's row, and what is too deep for a table."""
+    return {
+        "notices": nodule_notices(case),
+        "context": case.context,
+        "patient": asdict(case.patient),
+        "case": {**asdict(assessment.verdict), "label": assessment.verdict.label, "calls": asdict(case.calls)},
+        "questions": [asdict(question) for question in assessment.questions],
+        "notes": assessment.notes,
+        "nodules": [nodule_row(case, assessed) | _details(case, assessed) for assessed in assessment.findings],
+    }
+
+
+def set_by_reader(finding: Finding) -> list[str]:
+    """What the reader put in the place of a computed value."""
+    corrected = finding.corrections.size or finding.corrections.include or finding.corrections.exclude
+    chosen = {
+        "outline": finding.nodule is not None and (finding.nodule.outline_source == "user" or corrected),
+        "diameters": finding.rulers,
+        "solid part": finding.solid_rulers,
+        "type": finding.type_override,
+        "spiculation": finding.spiculated_override is not None,
+        "category": finding.category_override,
+        "prior size": finding.typed_prior,
+    }
+    return [name for name, value in chosen.items() if value]
+
+
+def _status(assessed: FindingAssessment) -> str:
+    verdict = assessed.verdict
+    if verdict.category is None:
+        return verdict.label.lower()
+    return "reader" if verdict.overridden else "provisional" if verdict.provisional else "by rule"
+
+
+def _details(case: Case, assessed: FindingAssessment) -> dict[str, Any]:
+    finding, nodule, comparison = assessed.finding, assessed.finding.nodule, assessed.finding.comparison
+    return {
+        "click": finding.seed,
+        "rulers": finding.diameters and asdict(finding.diameters),
+        "calls": asdict(finding.calls),
+        "risk_text": assessed.risk and assessed.risk.text,
+        "comparison": comparison
+        and {"outcome": comparison.outcome, "reason": comparison.reason, "prior_point": comparison.point},
+        "report_text": nodule_line(case, assessed),
+        "score_reasons": nodule and [asdict(reason) for reason in nodule.score.reasons],
+        "features": nodule and nodule.features,
+    }

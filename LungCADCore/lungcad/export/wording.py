@@ -1,0 +1,123 @@
+"""The sentences that several exports share."""
+
+from lungcad.case import Case, Finding, FindingAssessment, assess
+from lungcad.guidelines.inputs import rounded
+from lungcad.guidelines.verdict import Verdict
+from lungcad.nodule.result import Diameters
+from lungcad.notices import MARKED_ONLY, RESEARCH_USE
+from lungcad.parenchyma.legend import TissueClass
+from lungcad.parenchyma.result import ParenchymaResult
+from lungcad.version import __version__
+
+SOFTWARE = "LungCAD"
+RELEASE = f"{SOFTWARE} {__version__}"
+
+
+def report_text(case: Case) -> str:
+    """Plain text for a radiology report: one line a nodule, then the case's category, then the notices."""
+    assessment = assess(case)
+    lines = [nodule_line(case, assessed) for assessed in assessment.findings]
+    if assessment.verdict.category is not None:
+        lines.append(f"Overall: {verdict_text(assessment.verdict)}")
+    return "\n".join([*lines, " ".join([*assessment.notes, MARKED_ONLY, RESEARCH_USE, f"({RELEASE})"])])
+
+
+def nodule_line(case: Case, assessed: FindingAssessment) -> str:
+    """Where a nodule is, what it measures and its category. The score stays out: it needs its explanation."""
+    finding, verdict = assessed.finding, assessed.verdict
+    place = f"{finding.location or 'lobe not given'} ({image_reference(case, finding)})"
+    if finding.diameters is None:
+        return f"{' '.join(finding.name.split())}: {place}, marked but not measured."
+    parts = [
+        place,
+        finding.nodule_type,
+        "spiculated" if finding.spiculated else None,
+        diameters_text(finding.diameters),
+    ]
+    if finding.solid_diameters is not None:
+        parts.append(f"solid part {diameters_text(finding.solid_diameters)}")
+    if finding.nodule is not None:
+        parts.append(f"{finding.nodule.volume_mm3:.0f} mm³")
+    sentences = [", ".join(filter(None, parts))]
+    if assessed.growth or assessed.change:
+        sentences.append(f"Against the prior: {assessed.growth.text if assessed.growth else assessed.change}")
+    if verdict.category is not None:
+        sentences.append(f"{verdict.guideline}: {verdict.label}")
+    return f"{' '.join(finding.name.split())}: {'. '.join(sentences)}."
+
+
+def image_reference(case: Case, finding: Finding) -> str:
+    """Series and image number, or the position where the scan has none."""
+    if finding.image_number is None:
+        return position_text(finding)
+    series = "" if case.scan.series_number is None else f"series {case.scan.series_number}, "
+    return f"{series}image {finding.image_number}"
+
+
+def position_text(finding: Finding) -> str:
+    return f"LPS {', '.join(f'{value:.1f}' for value in finding.center)} mm"
+
+
+def millimetres(length_mm: float) -> str:
+    """To one decimal, rounded as the guidelines' rules round it."""
+    return f"{rounded(length_mm, 1):.1f}"
+
+
+def diameters_text(diameters: Diameters) -> str:
+    short, long = sorted([diameters.long.length_mm, diameters.short.length_mm])
+    return f"{millimetres(long)} x {millimetres(short)} mm (mean {millimetres(diameters.mean_mm)} mm)"
+
+
+def verdict_text(verdict: Verdict) -> str:
+    """The category, the rule that fired and the advice."""
+    category = f"{verdict.guideline}: {verdict.label}" if verdict.guideline else verdict.label
+    return " ".join(sentence(part) for part in (category, verdict.rule, verdict.advice) if part)
+
+
+def sentence(text: str) -> str:
+    return text if text.endswith((".", "?")) else f"{text}."
+
+
+def score_meanings(case: Case) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(finding.nodule.score.meaning for finding in case.findings if finding.nodule))
+
+
+def nodule_versions(case: Case) -> str:
+    """The software, and each model that played a part."""
+    nodules = [finding.nodule for finding in case.findings if finding.nodule]
+    models = [f"outline model {nodule.outline_version}" for nodule in nodules if nodule.outline_version]
+    models += [f'score model "{nodule.score.model_name}" {nodule.score.model_version}'.strip() for nodule in nodules]
+    return ", ".join(dict.fromkeys([RELEASE, *models]))
+
+
+def nodule_notices(case: Case) -> tuple[str, ...]:
+    return (RESEARCH_USE, MARKED_ONLY, *score_meanings(case), f"Made with {nodule_versions(case)}.")
+
+
+def parenchyma_versions(result: ParenchymaResult) -> str:
+    return f'{RELEASE}, model "{result.model.name}" {result.model.version}'.strip() if result.model else RELEASE
+
+
+def parenchyma_notices(result: ParenchymaResult) -> tuple[str, ...]:
+    return tuple(dict.fromkeys([RESEARCH_USE, *result.notices, f"Made with {parenchyma_versions(result)}."]))
+
+
+def class_title(entry: TissueClass) -> str:
+    """A class's name together with what it stands for."""
+    return entry.description if entry.description.startswith(entry.name) else f"{entry.name}: {entry.description}"
+
+
+def parenchyma_text(result: ParenchymaResult) -> str:
+    """The figures for both lungs together, and the notices, as plain text."""
+    whole = result.numbers.whole
+    volume = "" if whole.volume_ml is None else f"{whole.volume_ml:.0f} ml, "
+    lines = [
+        f"Lungs: {volume}mean {whole.mean_hu:.0f} HU, LAA-950 {whole.laa950_percent:.1f}%, "
+        f"Perc15 {whole.perc15_hu:.0f} HU.",
+        *(f"{whole.class_percent[entry.name]:6.1f}%  {class_title(entry)}" for entry in result.legend),
+        *(
+            f"On expiration: LAA-856 {both.laa856_percent:.1f}%, mean density ratio {both.mean_density_ratio:.2f}."
+            for both in result.numbers.air_trapping[:1]
+        ),
+    ]
+    return "\n".join([*lines, *parenchyma_notices(result)])
