@@ -38,9 +38,9 @@ class HarmonisedSlice:
     zoom: np.ndarray
     """Model pixels for each of the scan's, down and across."""
 
-    def positions(self, axis: int, indices: np.ndarray) -> np.ndarray:
-        """Where these rows (axis 0) or columns of `box` lie in `hu`."""
-        return (indices + 0.5) * self.zoom[axis] - 0.5
+    def nearest(self, axis: int, indices: np.ndarray) -> np.ndarray:
+        """The rows (axis 0) or columns of `hu` in which these of `box` lie."""
+        return np.minimum(((indices + 0.5) * self.zoom[axis]).astype(int), self.hu.shape[axis] - 1)
 
     def framed(self, window: int) -> np.ndarray:
         """`hu` with a frame, so that the window centred on each pixel starts at that pixel's index."""

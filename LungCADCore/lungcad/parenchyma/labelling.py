@@ -31,7 +31,7 @@ def label_slice(
     Windows are centred on every `stride`-th pixel, and the pixels between get interpolated probabilities.
     """
     lattice = [np.arange(0, size + stride, stride) for size in lung.shape]
-    tops, lefts = (_nearest(part, axis, lattice[axis]) for axis in (0, 1))
+    tops, lefts = (part.nearest(axis, lattice[axis]) for axis in (0, 1))
     windows = Windows(model.settings.window, tops, lefts, _wanted(lung, stride)[None])
     features = window_features(part.framed(windows.size)[None], windows, model.feature_names, model.settings)
     found = np.zeros((len(model.class_names) + 2, len(tops), len(lefts)), np.float32)
@@ -46,10 +46,6 @@ def label_slice(
     unlike = (novelty > 1) | (dense > 0.5)
     labels[unlike], best[unlike] = len(model.legend), 0
     return labels, np.rint(100 * best).astype(np.uint8)
-
-
-def _nearest(part: HarmonisedSlice, axis: int, indices: np.ndarray) -> np.ndarray:
-    return np.clip(np.rint(part.positions(axis, indices)).astype(int), 0, part.hu.shape[axis] - 1)
 
 
 def _wanted(lung: np.ndarray, stride: int) -> np.ndarray:

@@ -79,13 +79,13 @@ RECIPES = {
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """The features (copy, patch, feature) of patches and their varied copies. Copy 0 is the patch itself."""
+    """The features (patch, copy, feature) of patches and their varied copies. Copy 0 is the patch itself."""
 
     patches: Patches
     features: np.ndarray
 
     def __getitem__(self, chosen: np.ndarray) -> "Samples":
-        return Samples(self.patches[chosen], self.features[:, chosen])
+        return Samples(self.patches[chosen], self.features[chosen])
 
 
 def make_samples(recipe: Recipe, patches: Patches, seed: int = 0) -> Samples:
@@ -102,7 +102,7 @@ def make_samples(recipe: Recipe, patches: Patches, seed: int = 0) -> Samples:
             patches.images.astype(np.float32), np.exp(low + (high - low) * rng.random(len(low)) ** 2)
         )
         features.append(patch_features(change_scanner(add_anatomy(images, rng), rng), recipe.features))
-    return Samples(patches, np.array(features, np.float32))
+    return Samples(patches, np.stack(features, axis=1, dtype=np.float32))
 
 
 def fit(key: str, samples: Samples, setting: Mapping[str, float]) -> ParenchymaModel:
@@ -111,14 +111,14 @@ def fit(key: str, samples: Samples, setting: Mapping[str, float]) -> ParenchymaM
     weights = [recipe.weights.get(kind, 1) / np.count_nonzero(kinds == kind) for kind in kinds]
     model = train_model(
         samples.features.reshape(-1, len(recipe.features)),
-        np.tile([recipe.classes[kind] for kind in kinds], len(samples.features)),
+        np.repeat([recipe.classes[kind] for kind in kinds], 1 + recipe.copies),
         recipe.features,
         classifier=recipe.classifier,
         gamma=setting.get("gamma"),
         cost=setting.get("cost"),
         name=SHIPPED_MODELS[key],
         credit=CREDIT,
-        weights=np.tile(weights, len(samples.features)),
+        weights=np.repeat(weights, 1 + recipe.copies),
     )
     descriptions = {name: DESCRIPTIONS[name] for name in model.class_names}
     return replace(model, info=replace(model.info, notices=recipe.notices), descriptions=descriptions)

@@ -1,0 +1,137 @@
+"""The regions that a user has marked for teaching. They keep their pixels, so the scans need not stay at hand."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike
+
+from lungcad.errors import InputError
+from lungcad.models.format import read_model, write_model
+from lungcad.parenchyma.features import FeatureSettings
+from lungcad.parenchyma.harmonise import calibrate
+from lungcad.parenchyma.legend import make_legend
+from lungcad.parenchyma.slices import Slicing, find_lungs
+from lungcad.scan import Scan
+from lungcad.scan.checks import check_point
+
+KIND = "parenchyma teaching-set"
+_PIXELS_PER_WINDOW = 12
+_WINDOWS_PER_REGION = (8, 150)
+"""A small region still yields some windows, and a large one cannot drown the other patients."""
+
+
+@dataclass(frozen=True, eq=False)
+class MarkedRegion:
+    """All that was marked as one class on one scan."""
+
+    patient: str = field(repr=False)
+    scan_key: str
+    class_name: str
+    windows: np.ndarray = field(repr=False)
+    """Harmonised HU (window, row, column), centred on marked pixels."""
+
+
+@dataclass(frozen=True, eq=False)
+class TeachingSet:
+    """Marked regions over any number of scans. Every change gives a new set."""
+
+    regions: tuple[MarkedRegion, ...] = ()
+
+    def counts(self) -> dict[str, tuple[int, int]]:
+        """The number of patients and of windows for each class."""
+        names = dict.fromkeys(region.class_name for region in self.regions)
+        members = {name: [region for region in self.regions if region.class_name == name] for name in names}
+        return {n: (len({r.patient for r in rs}), sum(len(r.windows) for r in rs)) for n, rs in members.items()}
+
+    def with_scan(
+        self, scan: Scan, marks: Mapping[str, np.ndarray], patient: str | None = None, lungs: sitk.Image | None = None
+    ) -> "TeachingSet":
+        """Add a scan's marks (boolean arrays on its grid, by class name) in place of its earlier ones.
+
+        `patient` defaults to DICOM's patient ID. A scan without one counts as a patient of its own.
+        """
+        cutter, key = _Cutter(scan, lungs), scan_key(scan)
+        patient = (patient or "").strip() or scan.info.patient_id or key
+        added = [
+            MarkedRegion(patient, key, name.strip(), cutter.cut(cutter.spread_over(mask, name), FeatureSettings.window))
+            for name, mask in marks.items()
+            if mask.any()
+        ]
+        if not added:
+            raise InputError("Nothing is marked on this scan.")
+        grown = TeachingSet((*self.without_scan(key).regions, *added))
+        make_legend(list(grown.counts()), {})
+        return grown
+
+    def without_scan(self, key: str) -> "TeachingSet":
+        """The set without the marks of the scan that has this `scan_key`."""
+        return TeachingSet(tuple(region for region in self.regions if region.scan_key != key))
+
+    def save(self, path: Path | str) -> None:
+        """Write the set. The file holds patient IDs and small pieces of the scans."""
+        header = {"regions": [(region.patient, region.scan_key, region.class_name) for region in self.regions]}
+        write_model(Path(path), KIND, header, {f"windows{i}": region.windows for i, region in enumerate(self.regions)})
+
+    @classmethod
+    def load(cls, path: Path | str) -> "TeachingSet":
+        """Read a saved set."""
+        file, size = read_model(Path(path), KIND), FeatureSettings.window
+        try:
+            regions = [
+                MarkedRegion(str(patient), str(key), str(name), file.arrays[f"windows{i}"].reshape(-1, size, size))
+                for i, (patient, key, name) in enumerate(file.header["regions"])
+            ]
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"{Path(path).name} is a damaged set of marked regions ({error}).") from error
+        return cls(tuple(regions))
+
+
+def scan_key(scan: Scan) -> str:
+    """What tells one scan from another, in whatever form it is loaded: a digest of its middle slice."""
+    images = Slicing(scan).view(scan.array)
+    return hashlib.sha256(np.ascontiguousarray(images[len(images) // 2], np.float32).tobytes()).hexdigest()[:16]
+
+
+def cut_windows(scan: Scan, points: ArrayLike, window: int = FeatureSettings.window) -> np.ndarray:
+    """Harmonised windows (point, row, column) around LPS points in the lung, as painting would see them."""
+    places = np.reshape(points, (-1, 3))
+    for point in places:
+        check_point(scan, point)
+    cutter = _Cutter(scan, None)
+    centres = np.clip(np.rint(cutter.slicing.grid.to_index(places)).astype(int), 0, np.array(cutter.lungs.shape) - 1)
+    for point, centre in zip(places, centres, strict=True):
+        if not cutter.lungs[tuple(centre)]:
+            raise InputError(f"The point {','.join(f'{value:g}' for value in point)} is not in the lung.")
+    return cutter.cut(centres, window)
+
+
+class _Cutter:
+    """Cuts windows from a scan after the same harmonising as painting does."""
+
+    def __init__(self, scan: Scan, lungs: sitk.Image | None) -> None:
+        self.slicing = slicing = Slicing(scan)
+        self.images, self.lungs = slicing.view(scan.array), slicing.view(find_lungs(scan, lungs))
+        self.harmoniser, _ = calibrate(self.images, self.lungs, slicing.grid.spacing_mm[1:])
+
+    def spread_over(self, mask: np.ndarray, name: str) -> np.ndarray:
+        """Indices of some of the marked lung pixels."""
+        if mask.shape != self.slicing.scan.grid.shape:
+            raise InputError(f'The marks of "{name}" do not lie on the grid of this scan.')
+        marked = np.argwhere(np.logical_and(self.slicing.view(mask), self.lungs))
+        if not len(marked):
+            raise InputError(f'The marks of "{name}" lie outside the lung mask. Mark lung, or edit the mask first.')
+        count = min(len(marked), int(np.clip(len(marked) // _PIXELS_PER_WINDOW, *_WINDOWS_PER_REGION)))
+        return marked[np.sort(np.random.default_rng(0).choice(len(marked), count, replace=False))]
+
+    def cut(self, centres: np.ndarray, size: int) -> np.ndarray:
+        windows = np.empty((len(centres), size, size), np.int16)
+        for index in np.unique(centres[:, 0]):
+            part, chosen = self.harmoniser.apply(self.images[index], self.lungs[index] > 0), centres[:, 0] == index
+            tops, lefts = (part.nearest(axis, centres[chosen, axis + 1] - part.box[axis].start) for axis in (0, 1))
+            windows[chosen] = np.rint(sliding_window_view(part.framed(size), (size, size))[tops, lefts])
+        return windows

@@ -1,0 +1,109 @@
+"""A model from a user's marked regions, cross-validated by patient."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from sklearn.metrics import confusion_matrix
+from sklearn.model_selection import GroupKFold
+
+from lungcad.errors import InputError
+from lungcad.learning.parenchyma.marks import TeachingSet
+from lungcad.learning.parenchyma.training import train_model
+from lungcad.learning.parenchyma.variation import change_scanner
+from lungcad.parenchyma.features import DENSE_FEATURES, ROBUST_FEATURES, patch_features
+from lungcad.parenchyma.labelling import dense_share
+from lungcad.parenchyma.model import ParenchymaModel
+from lungcad.parenchyma.robust_features import OUTSIDE_HU
+
+_FEATURES = ROBUST_FEATURES + DENSE_FEATURES
+_MOST_FOLDS = 10
+_MOST_WINDOWS = 1500
+"""Keeps training to seconds and painting quick. Every region keeps its share."""
+_DENSE_CLASS_SHARE = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """A taught model, and how well it does on patients it has not seen."""
+
+    model: ParenchymaModel
+    class_names: tuple[str, ...]
+    confusion: np.ndarray | None
+    """Counts of windows, true class by row. `None` if nothing could be held out."""
+    sensitivity: dict[str, float]
+    """Only for the classes that could be held out."""
+    notices: tuple[str, ...]
+
+
+def teach(marks: TeachingSet, name: str = "taught", *, progress: Callable[[int, int], None] | None = None) -> Lesson:
+    """Cross-validate by patient, then train on all the marks. Nothing is tuned on the held-out patients."""
+    names = tuple(marks.counts())
+    if len(names) < 2:
+        raise InputError("Teaching needs marked regions of at least two classes.")
+    windows, labels, patients = _samples(marks)
+    features = _varied_features(windows)
+
+    def fit(chosen: np.ndarray) -> ParenchymaModel:
+        rows, truth = features[chosen].reshape(-1, len(_FEATURES)), labels[chosen].repeat(features.shape[1])
+        return train_model(rows, truth, _FEATURES, gamma=0.3 / len(_FEATURES), cost=3, name=name)
+
+    count = min(len(set(patients)), _MOST_FOLDS)
+    folds = list(GroupKFold(count).split(labels, groups=patients)) if count > 1 else []
+    confusion, novelty = np.zeros((len(names), len(names)), int), []
+    for done, (train, test) in enumerate(folds):
+        if progress:
+            progress(done, len(folds) + 1)
+        # A class that only the held-out patients have cannot be tested on them.
+        test = test[np.isin(labels[test], labels[train])]
+        if len(set(labels[train])) > 1 and len(test):
+            model = fit(train)
+            guesses = np.array(model.class_names)[model.predict(features[test, 0])]
+            confusion += confusion_matrix(labels[test], guesses, labels=names)
+            novelty.append(model.novelty(features[test, 0]))
+    model = fit(np.arange(len(labels)))
+    if progress:
+        progress(len(folds) + 1, len(folds) + 1)
+    sensitivity = {
+        c: float(row[i] / row.sum()) for i, (c, row) in enumerate(zip(names, confusion, strict=True)) if row.any()
+    }
+    notices = _notices(names, sensitivity, len(set(patients)))
+    dense = dense_share(windows)[:, windows.shape[1] // 2, windows.shape[2] // 2] > 0.5
+    # A few patients show less variety than there is, so the reach is widened to take in the held-out ones.
+    widening = np.clip(np.percentile(np.concatenate(novelty), 95), 1.25, 2) if novelty else 1.5
+    model = replace(
+        model,
+        info=replace(model.info, notices=notices, credit="Regions marked by its user."),
+        arrays={**model.arrays, "reach": model.arrays["reach"] * widening},
+        accuracy={"scheme": "folds by patient", "sensitivity": sensitivity, "confusion": confusion.tolist()},
+        knows_dense_tissue=any(dense[labels == c].mean() > _DENSE_CLASS_SHARE for c in names),
+    )
+    return Lesson(model, names, confusion if sensitivity else None, sensitivity, notices)
+
+
+def _samples(marks: TeachingSet) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Windows with their classes and patients."""
+    most = max(8, _MOST_WINDOWS // len(marks.regions))
+    stacks = [region.windows[:: -(-len(region.windows) // most)] for region in marks.regions]
+    sizes = [len(stack) for stack in stacks]
+    return (
+        np.concatenate(stacks).astype(np.float32),
+        np.repeat([region.class_name for region in marks.regions], sizes),
+        np.repeat([region.patient for region in marks.regions], sizes),
+    )
+
+
+def _varied_features(windows: np.ndarray) -> np.ndarray:
+    """Features (window, copy, feature) of each window and of two copies as other scanners would show it."""
+    rng, outside = np.random.default_rng(0), windows >= OUTSIDE_HU
+    copies = [np.where(outside, windows, change_scanner(np.where(outside, 0, windows), rng)) for _ in range(2)]
+    return np.stack([patch_features(stack, _FEATURES) for stack in (windows, *copies)], axis=1)
+
+
+def _notices(names: tuple[str, ...], sensitivity: dict[str, float], patients: int) -> tuple[str, ...]:
+    notices = [
+        f"This model was taught by a user, on {patients} patient{'s' * (patients > 1)}. It knows only its own classes."
+    ]
+    if untested := [name for name in names if name not in sensitivity]:
+        notices.append(f"Not cross-validated, for want of a second patient: {', '.join(untested)}.")
+    return tuple(notices)
