@@ -1,0 +1,1 @@
+"""The nodule module. Imports point one way: `panel` (Qt), `display` (MRML nodes), `logic` (the case), `lungcad`."""

@@ -1,0 +1,105 @@
+"""Points and rulers that the reader can place, drag and delete."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import slicer
+
+from lungcad.scan import Point
+from LungCADCoreLib.coordinates import flip
+from LungNoduleCADLib.display.piece import Piece
+from LungNoduleCADLib.display.pointer import armed_node
+from LungNoduleCADLib.logic.store import Store
+
+_UNMOVED_MM = 1e-3
+_Glyphs = slicer.vtkMRMLMarkupsDisplayNode
+
+
+@dataclass(frozen=True)
+class Mark:
+    point: Point
+    label: str = ""
+    key: str = ""
+    """What it stands for. One that the reader has just placed has none."""
+
+    def is_at(self, other: "Mark") -> bool:
+        return self.key == other.key and math.dist(self.point, other.point) < _UNMOVED_MM
+
+
+@dataclass(frozen=True)
+class Style:
+    name: str
+    colour: tuple[float, ...]
+    glyph: int = _Glyphs.Cross2D
+    size_percent: float = 1.6
+    node_class: str = "vtkMRMLMarkupsFiducialNode"
+
+
+class Marks(Piece):
+    def __init__(self, store: Store, role: str, style: Style, *, on_prior: bool = False) -> None:
+        super().__init__(store, role, on_prior=on_prior)
+        self._style = style
+        self.shown: list[Mark] = []
+        self._shown_on: Any = None
+
+    def create(self) -> Any:
+        style, scene = self._style, slicer.mrmlScene
+        node = scene.AddNewNodeByClass(style.node_class, scene.GenerateUniqueName(style.name))
+        node.SetControlPointLabelFormat("")
+        node.CreateDefaultDisplayNodes()
+        with slicer.util.NodeModify(display := node.GetDisplayNode()):
+            display.SetColor(style.colour)
+            display.SetSelectedColor(style.colour)
+            display.SetGlyphType(style.glyph)
+            display.SetGlyphScale(style.size_percent)
+            display.SetLineThickness(0.25)
+            display.SetTextScale(2.6)
+            display.SetPointLabelsVisibility(True)
+            display.SetPropertiesLabelVisibility(False)  # it would lie on the nodule
+            display.SetSliceProjection(False)
+        self.shown, self._shown_on = [], node
+        return node
+
+    def changed(self) -> list[Mark] | None:
+        """The marks as they are now, if the reader has changed them since they were shown."""
+        if self.node is None or self.node is not self._shown_on:
+            return None
+        marks = list(self._read().values())
+        return None if len(marks) == len(self.shown) and all(map(Mark.is_at, marks, self.shown)) else marks
+
+    def show(self, marks: Sequence[Mark]) -> None:
+        if not marks and armed_node() is not self.node:
+            self.drop()
+        if marks or self.node:
+            self._write(self.need(), marks)
+        self.shown, self._shown_on = list(marks), self.node
+
+    def _read(self) -> dict[int, Mark]:
+        """By index. The point that hovers under the mouse while placing is left out."""
+        node = self.node
+        return {
+            n: Mark(
+                tuple(flip(node.GetNthControlPointPosition(n)).tolist()),
+                node.GetNthControlPointLabel(n),
+                node.GetNthControlPointDescription(n),
+            )
+            for n in range(node.GetNumberOfControlPoints())
+            if node.GetNthControlPointPositionStatus(n) == node.PositionDefined
+        }
+
+    def _write(self, node: Any, marks: Sequence[Mark]) -> None:
+        present = self._read()
+        if list(present.values()) == list(marks):
+            return
+        indices = list(present)
+        with slicer.util.NodeModify(node):
+            for n in reversed(indices[len(marks) :]):
+                node.RemoveNthControlPoint(n)
+            for place, mark in enumerate(marks):
+                position = flip(mark.point).tolist()
+                n = indices[place] if place < len(indices) else node.AddControlPoint(position)
+                node.SetNthControlPointPosition(n, position)
+                node.SetNthControlPointLabel(n, mark.label)
+                node.SetNthControlPointDescription(n, mark.key)

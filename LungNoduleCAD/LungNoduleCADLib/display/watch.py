@@ -1,0 +1,78 @@
+"""Hearing of what the reader does in the views, and of nothing that we do there ourselves."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import slicer
+import vtk
+
+_Markups, _Segments = slicer.vtkMRMLMarkupsNode, slicer.vtkSegmentation
+_MODIFIED = vtk.vtkCommand.ModifiedEvent
+_EVENTS = {
+    "vtkMRMLMarkupsNode": (
+        _Markups.PointModifiedEvent,
+        _Markups.PointPositionDefinedEvent,
+        _Markups.PointPositionUndefinedEvent,
+        _Markups.PointStartInteractionEvent,
+        _Markups.PointEndInteractionEvent,
+    ),
+    "vtkMRMLMarkupsROINode": (_MODIFIED,),
+    "vtkMRMLSegmentationNode": (
+        _Segments.SourceRepresentationModified,
+        _Segments.SegmentModified,
+        _Segments.SegmentRemoved,
+    ),
+    "vtkMRMLVolumeNode": (
+        _MODIFIED,
+        slicer.vtkMRMLVolumeNode.ImageDataModifiedEvent,
+        slicer.vtkMRMLTransformableNode.TransformModifiedEvent,
+    ),
+    "vtkMRMLInteractionNode": (slicer.vtkMRMLInteractionNode.InteractionModeChangedEvent,),
+    "vtkMRMLSelectionNode": (slicer.vtkMRMLSelectionNode.ActivePlaceNodeIDChangedEvent,),
+    "vtkMRMLSliceCompositeNode": (_MODIFIED,),
+    "vtkMRMLLayoutNode": (_MODIFIED,),
+}
+
+
+class Watch:
+    """Calls `on_change` from inside VTK's events, where it must only schedule work."""
+
+    def __init__(self, on_change: Callable[[], None]) -> None:
+        self._on_change = on_change
+        self._tags: dict[Any, list[int]] = {}
+        self._dragged: Any = None
+        self._muted = False
+
+    @property
+    def dragging(self) -> bool:
+        return self._dragged is not None and self._dragged.GetScene() is not None
+
+    def follow(self, nodes: Iterable[Any]) -> None:
+        """Watch these nodes and no others."""
+        wanted = set(filter(None, nodes))
+        for node in set(self._tags) - wanted:
+            for tag in self._tags.pop(node):
+                node.RemoveObserver(tag)
+        for node in wanted - set(self._tags):
+            events = [event for kind, events in _EVENTS.items() if node.IsA(kind) for event in events]
+            self._tags[node] = [node.AddObserver(event, self._observer(event)) for event in events]
+
+    @contextmanager
+    def muted(self) -> Iterator[None]:
+        was_muted, self._muted = self._muted, True
+        try:
+            yield
+        finally:
+            self._muted = was_muted
+
+    def _observer(self, event: int) -> Callable[[Any, str], None]:
+        def observe(node: Any, _name: str) -> None:
+            markups = node.IsA("vtkMRMLMarkupsNode")
+            if markups and event in (_Markups.PointStartInteractionEvent, _Markups.PointEndInteractionEvent):
+                self._dragged = node if event == _Markups.PointStartInteractionEvent else None
+            hovering = markups and node.GetNumberOfDefinedControlPoints() < node.GetNumberOfControlPoints()
+            if not (self._muted or self.dragging or (hovering and event == _Markups.PointModifiedEvent)):
+                self._on_change()
+
+        return observe

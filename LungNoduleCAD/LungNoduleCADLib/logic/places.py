@@ -1,0 +1,52 @@
+"""Where a finding lies, and whether two marks mean the same nodule."""
+
+import math
+
+import numpy as np
+
+from lungcad.case import Finding
+from lungcad.nodule.request import Box
+from lungcad.nodule.result import Diameters, Plane, Ruler
+from lungcad.scan import Point
+
+_UNMEASURED_MM = 14.0
+_BESIDE_MM = 3.0
+_PLANES: tuple[Plane, ...] = ("axial", "coronal", "sagittal")
+
+
+def width_mm(finding: Finding) -> float:
+    """How far across the nodule is, spicules included."""
+    if finding.nodule:
+        return 2 * float(finding.nodule.surface.radii_mm.max())
+    return finding.rulers.long.length_mm if finding.rulers else _UNMEASURED_MM
+
+
+def focus(finding: Finding) -> Point:
+    """Where to look: on the plane of the rulers."""
+    if finding.diameters is None:
+        return finding.seed
+    return tuple(np.mean([finding.diameters.long.start, finding.diameters.long.end], axis=0).tolist())
+
+
+def is_at(finding: Finding, point: Point) -> bool:
+    """Whether a point is on the finding's nodule or just beside it."""
+    reach_mm = width_mm(finding) / 2 + _BESIDE_MM
+    return math.dist(point, finding.center) <= reach_mm or math.dist(point, finding.seed) <= _BESIDE_MM
+
+
+def coincide(one: Finding, other: Finding) -> bool:
+    """Whether two findings are one nodule marked twice, which the guidelines would count as two."""
+    if one.size is None or other.size is None:
+        return one.size is other.size and math.dist(one.seed, other.seed) <= _BESIDE_MM
+    return math.dist(one.center, other.center) < min(one.size.mean_mm, other.size.mean_mm) / 3
+
+
+def box_around(finding: Finding) -> Box:
+    half_mm = width_mm(finding) / 2 + _BESIDE_MM
+    return Box(tuple(np.subtract(finding.center, half_mm).tolist()), tuple(np.add(finding.center, half_mm).tolist()))
+
+
+def diameters_of(first: Ruler, second: Ruler) -> Diameters:
+    """Two rulers as the reader left them, with the plane that they lie nearest to."""
+    thinnest = np.ptp([first.start, first.end, second.start, second.end], axis=0)[::-1].argmin()
+    return Diameters(first, second, _PLANES[thinnest])
