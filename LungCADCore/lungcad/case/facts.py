@@ -46,6 +46,10 @@ class ScanFacts:
             hashlib.sha256(info.patient_id.encode()).hexdigest()[:16] if info.patient_id else None,
         )
 
+    def is_other_patient(self, other: ScanFacts) -> bool:
+        """Whether both scans have a patient ID, and not the same."""
+        return None not in (self.patient_key, other.patient_key) and self.patient_key != other.patient_key
+
 
 def image_number(scan: Scan, point: Point) -> int | None:
     """The number that a viewer shows for the DICOM slice nearest to a point."""

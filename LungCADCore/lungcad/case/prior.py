@@ -24,7 +24,7 @@ def with_prior(case: Case, prior: Scan | None, *, study_date: date | None = None
         return replace(case, prior_scan=None, findings=findings)
     now, facts = case.scan, ScanFacts.of(prior)
     facts = replace(facts, study_date=study_date or facts.study_date)
-    if not same_patient and now.patient_key and facts.patient_key and now.patient_key != facts.patient_key:
+    if not same_patient and now.is_other_patient(facts):
         raise OtherPatientError("The prior scan has another patient ID than the current scan.")
     if now.series_uid and now.series_uid == facts.series_uid:
         raise InputError("The prior scan is the current scan. Choose an earlier one.")
@@ -55,7 +55,7 @@ def pair_notes(now: ScanFacts, prior: ScanFacts) -> list[str]:
     notes = []
     if not (now.patient_key and prior.patient_key):
         notes.append("A scan has no patient ID: check that both are of the same patient.")
-    elif now.patient_key != prior.patient_key:
+    elif now.is_other_patient(prior):
         notes.append("The scans have different patient IDs; the reader says that they are of one patient.")
     differences = []
     thick_now, thick_prior = now.slice_thickness_mm, prior.slice_thickness_mm

@@ -14,9 +14,8 @@ from lungcad.followup.matching import match_nodule
 from lungcad.followup.registration import Registration
 from lungcad.followup.result import Comparison
 from lungcad.guidelines.inputs import Context, Patient
-from lungcad.nodule.analysis import analyze_nodule, measure_nodule
+from lungcad.nodule.analysis import ModelChoice, analyze_nodule, measure_nodule
 from lungcad.nodule.request import Method
-from lungcad.nodule.score import ScoreModel
 from lungcad.scan import Point, Scan
 
 _UNMEASURED_MM = 6.0
@@ -24,7 +23,7 @@ _UNMEASURED_MM = 6.0
 
 
 def outline_finding(
-    scan: Scan, finding: Finding, patient: Patient, *, method: Method = "learned", model: ScoreModel | None = None
+    scan: Scan, finding: Finding, patient: Patient, *, method: Method = "learned", model: ModelChoice = None
 ) -> Finding:
     """Compute the outline, measurements and score from the finding's seed, corrections and box.
 
@@ -50,7 +49,7 @@ def outline_finding(
 
 
 def adopt_outline(
-    scan: Scan, finding: Finding, mask: sitk.Image, patient: Patient, *, model: ScoreModel | None = None
+    scan: Scan, finding: Finding, mask: sitk.Image, patient: Patient, *, model: ModelChoice = None
 ) -> Finding:
     """Measure and score an outline that was edited, or brought from another tool."""
     nodule = measure_nodule(scan, mask, model=model, age_years=patient.age_years, sex=patient.sex)
@@ -64,7 +63,7 @@ def read_case(
     context: Context | None = None,
     patient: Patient | None = None,
     method: Method = "learned",
-    model: ScoreModel | None = None,
+    model: ModelChoice = None,
 ) -> Case:
     """A case with one finding for each click. Age and sex come from DICOM where `patient` does not give them."""
     case = Case.for_scan(scan)
@@ -83,9 +82,9 @@ def compare_finding(
     patient: Patient,
     *,
     method: Method = "learned",
-    model: ScoreModel | None = None,
+    model: ModelChoice = None,
 ) -> Finding:
-    """Search the prior scan for the finding. A match that the reader chose is kept; set `comparison` to None to drop it."""
+    """Search the prior scan for the finding. A match that the reader chose is kept, until `comparison` is cleared."""
     if finding.comparison is not None and finding.comparison.by_reader:
         return finding
     diameter_mm = finding.diameters.mean_mm if finding.diameters else _UNMEASURED_MM
@@ -102,7 +101,7 @@ def match_at(
     patient: Patient,
     *,
     method: Method = "learned",
-    model: ScoreModel | None = None,
+    model: ModelChoice = None,
 ) -> Finding:
     """The reader clicks the finding on the prior scan. Raises `OutlineError` where no outline is found."""
     nodule = analyze_nodule(prior, point, method=method, model=model, age_years=patient.age_years, sex=patient.sex)

@@ -6,10 +6,12 @@ from typing import Annotated
 
 import typer
 
+from lungcad.cli.batch import batch
 from lungcad.cli.console import complain
 from lungcad.cli.demo import demo
 from lungcad.cli.nodule import nodule
 from lungcad.cli.parenchyma import parenchyma
+from lungcad.cli.research import add_research_commands
 from lungcad.errors import InputError
 from lungcad.notices import RESEARCH_USE
 from lungcad.version import __version__
@@ -25,6 +27,8 @@ app = typer.Typer(
 app.command()(demo)
 app.command()(nodule)
 app.command()(parenchyma)
+app.command()(batch)
+add_research_commands(app)
 
 
 def _print_version(asked: bool) -> None:

@@ -55,8 +55,8 @@ def register(current: Scan, prior: Scan, progress: Callable[[int, int], None] | 
     shapes = _landmarks(fixed), _landmarks(moving)
     for level, (spacing_mm, iterations, smoothing) in enumerate(_DEMONS):
         report(3 + level, steps)
-        pair = (_coarser(scan, spacing_mm) for scan in shapes)
-        transform.AddTransform(_fit_breath(*pair, transform, iterations, smoothing))
+        fixed_shapes, moving_shapes = (_coarser(scan, spacing_mm) for scan in shapes)
+        transform.AddTransform(_fit_breath(fixed_shapes, moving_shapes, transform, iterations, smoothing))
     report(steps, steps)
     return Registration(current, prior, transform, _anchors(fixed, moving, transform))
 

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 from lungcad.errors import InputError
 from lungcad.nodule.result import NoduleType
@@ -12,6 +12,11 @@ Context = Literal["screening", "incidental"]
 Lobe = Literal[
     "right upper lobe", "right middle lobe", "right lower lobe", "left upper lobe", "lingula", "left lower lobe"
 ]
+LOBE_WORDS: dict[str, Lobe] = {
+    **dict(zip(("rul", "rml", "rll", "lul", "lingula", "lll"), get_args(Lobe), strict=True)),
+    **{lobe: lobe for lobe in get_args(Lobe)},
+}
+"""How users type a lobe, in lower case."""
 CancerHistory = Literal["none", "extrathoracic, over 5 years ago", "lung cancer", "current or within 5 years"]
 LungRadsCategory = Literal["0", "1", "2", "3", "4A", "4B", "4X"]
 

@@ -1,0 +1,40 @@
+"""Jobs on an existing Dask cluster, whose workers see the same files under the same paths."""
+
+from collections.abc import Sequence
+from uuid import uuid4
+
+from lungcad.cohort.job import Job
+from lungcad.cohort.local import CRASHED, Outcomes, Work
+from lungcad.errors import InputError
+
+_CONNECT_S = 15
+
+
+def run_on_cluster(work: Work, jobs: Sequence[Job], address: str) -> Outcomes:
+    """Run the jobs through the scheduler at `address`, which itself reruns those of a worker that is lost."""
+    try:
+        from distributed import Client, KilledWorker, as_completed
+    except ImportError as error:
+        raise InputError('--scheduler needs Dask. Install it with: pip install "lungcad[cluster]"') from error
+    try:
+        client = Client(address, timeout=_CONNECT_S, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address}: {error}") from error
+
+    with client:
+        # Dask blames every task that a dying worker held, so each suspect is then tried alone.
+        rounds = [list(jobs)]
+        for batch in rounds:
+            pending = {client.submit(work, job, key=f"lungcad-{uuid4().hex}"): job for job in batch}
+            for future in as_completed(list(pending), loop=client.loop):
+                job = pending.pop(future)
+                try:
+                    reason = future.result()
+                except KilledWorker:
+                    if len(batch) > 1:
+                        rounds.append([job])
+                        continue
+                    reason = CRASHED
+                except Exception as error:  # Such as a scheduler that has gone, or a worker without LungCAD.
+                    reason = f"The cluster did not run it ({type(error).__name__}: {' '.join(str(error).split())})"
+                yield job, reason
