@@ -36,7 +36,9 @@ def nodule(
         typer.Option(metavar="RUL|RML|RLL|LUL|lingula|LLL", help="Each nodule's lobe, in order. Repeat it."),
     ] = None,
     method: Annotated[Literal["learned", "paper"], typer.Option(help="The active contour.")] = "learned",
-    model: Annotated[str, typer.Option(metavar="default|lda|FILE", help="The score model.")] = "default",
+    model: Annotated[
+        str | None, typer.Option(metavar="default|lda|FILE", help="The score model. By default, the method's own.")
+    ] = None,
     context: Annotated[
         Literal["screening", "incidental"] | None,
         typer.Option(case_sensitive=False, help="Lung-RADS and Brock, or Fleischner and Mayo. No category without it."),
@@ -87,7 +89,7 @@ def nodule(
         age, sex, family_history, emphysema, nodule_count, smoker, _CANCER.get(cancer), immunosuppressed, high_risk
     )
     with output(out, "lungcad-nodules", NODULE_FILES, overwrite) as draft:
-        scorer = load_score_model(model)
+        scorer = None if model is None else load_score_model(model)
         scan = read_scan(scan_path, series)
         case = read_case(scan, clicks, context=context, patient=patient, method=method, model=scorer)
         case = steps.with_lobes(steps.with_outlines(scan, case, mask, scorer), lobe or [])

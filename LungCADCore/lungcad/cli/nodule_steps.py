@@ -27,7 +27,7 @@ _LOBES: dict[str, Lobe] = {
 }
 
 
-def with_outlines(scan: Scan, case: Case, path: Path | None, model: ScoreModel) -> Case:
+def with_outlines(scan: Scan, case: Case, path: Path | None, model: ScoreModel | None) -> Case:
     """Add a finding for each label of a segmentation."""
     if path is None:
         return case
@@ -72,7 +72,7 @@ def compared(
     day: datetime | None,
     same_patient: bool,
     method: Method,
-    model: ScoreModel,
+    model: ScoreModel | None,
 ) -> tuple[Case, Scan]:
     """The case with each nodule sought on the prior scan, and that scan."""
     with about("--prior"):

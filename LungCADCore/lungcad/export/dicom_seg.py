@@ -90,9 +90,13 @@ def _refer_to_source(dataset: Dataset, source: SourceSeries) -> None:
         if source.resampled:
             del groups.DerivationImageSequence
             continue
-        reference = groups.DerivationImageSequence[0].SourceImageSequence[0]
-        frame = source.frames[int(reference.ReferencedSOPInstanceUID.removeprefix("1."))]
-        reference.update(_reference(frame.header.SOPClassUID, frame.header.SOPInstanceUID))
+        derivation = groups.DerivationImageSequence[0]
+        (stand_in,) = derivation.SourceImageSequence
+        frame = source.frames[int(stand_in.ReferencedSOPInstanceUID.removeprefix("1."))]
+        reference = _reference(frame.header.SOPClassUID, frame.header.SOPInstanceUID)
+        reference.PurposeOfReferenceCodeSequence = stand_in.PurposeOfReferenceCodeSequence
+        reference.SpatialLocationsPreserved = "YES"
+        derivation.SourceImageSequence = [reference]
         if "PerFrameFunctionalGroupsSequence" in frame.header:
             reference.ReferencedFrameNumber = frame.index + 1
     instances = [_reference(*uids) for uids in source.instances()]

@@ -77,7 +77,7 @@ def _group(
     content = {
         "finding_type": codes.SCT.Nodule,
         "finding_sites": [_site(finding)],
-        "measurements": list(_measurements(source, assessed)),
+        "measurements": list(_measurements(assessed, None if number else source.frame_of_reference_uid)),
     }
     name = fitted(finding.name, 1024)
     if seg is None or number is None:
@@ -115,10 +115,13 @@ def _site(finding: Finding) -> hd.sr.FindingSite:
     return hd.sr.FindingSite(site, {"right": codes.SCT.Right, "left": codes.SCT.Left, None: None}[finding.side])
 
 
-def _measurements(source: SourceSeries, assessed: FindingAssessment) -> Iterable[hd.sr.Measurement]:
+def _measurements(assessed: FindingAssessment, frame_of_reference_uid: str | None) -> Iterable[hd.sr.Measurement]:
+    """Given a frame of reference, diameters carry their rulers. The template forbids that beside a segment."""
+
     def length(name: Code, ruler: Ruler) -> hd.sr.Measurement:
-        ends = np.array([ruler.start, ruler.end])
-        line = hd.sr.CoordinatesForMeasurement3D("POLYLINE", ends, source.frame_of_reference_uid)
+        if frame_of_reference_uid is None:
+            return hd.sr.Measurement(name, ruler.length_mm, _MM)
+        line = hd.sr.CoordinatesForMeasurement3D("POLYLINE", np.array([ruler.start, ruler.end]), frame_of_reference_uid)
         return hd.sr.Measurement(name, ruler.length_mm, _MM, referenced_coordinates=[line])
 
     finding = assessed.finding
