@@ -50,6 +50,10 @@ class Table:
     def __contains__(self, column: str) -> bool:
         return column_key(column) in self.positions
 
+    def is_same(self, column: str, other: str) -> bool:
+        """Whether the table has a column that goes by both names."""
+        return column in self and self.positions[column_key(column)] == self.positions.get(column_key(other))
+
     def is_numeric(self, column: str) -> bool:
         """Whether at least half of a column's values are numbers, so that any others are slips."""
         values = [row.text(column) for row in self.rows if not row.is_missing(column)]

@@ -1,15 +1,23 @@
 """Independent pieces of an experiment, spread over the cores."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import TypeVar
 
 from joblib import Parallel, delayed, parallel_config
 
 Progress = Callable[[int, int], None] | None
 """Told how many of how many pieces are done."""
+Stages = Callable[[str], AbstractContextManager[Callable[[int, int], None]]]
+"""Opens a named stage of an experiment, and gives the function that is told its progress."""
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+def quietly(stage: str) -> AbstractContextManager[Callable[[int, int], None]]:
+    """The `Stages` that show nothing."""
+    return nullcontext(lambda done, total: None)
 
 
 def run_all(

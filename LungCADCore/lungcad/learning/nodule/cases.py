@@ -5,16 +5,18 @@ from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
+from scipy import ndimage
 
 from lungcad.columns import ALIASES, read_age, read_point, read_sex
 from lungcad.errors import InputError
+from lungcad.learning.feature_tables import require_files
 from lungcad.scan import Grid, Point, Scan
 from lungcad.scan.info import Sex
 from lungcad.scan.reading import read_scan, read_segmentation
 from lungcad.tables import YES_NO, Row, Table, read_table
 
 SUBSETS = {"primary": "primary", "metastatic": "metastatic", "metastasis": "metastatic"}
-_LABEL_COLUMNS = ("malignant", "rating_class", "diagnosis")
+LABEL_COLUMNS = ("malignant", "rating_class", "diagnosis")
 _LABELS = {**YES_NO, "benign": False, "malignant": True, **dict.fromkeys(SUBSETS, True)}
 _NO_LABEL = dict.fromkeys(("indeterminate", "unknown"))
 
@@ -45,6 +47,17 @@ class NoduleCase:
     def read_scan(self) -> Scan:
         return read_scan(self.scan, self.series)
 
+    def click(self) -> Point:
+        """The table's point, or else the deepest voxel of the mask."""
+        if self.point is not None:
+            return self.point
+        consensus = self.read_consensus()
+        grid, inside = Grid.of(consensus), sitk.GetArrayViewFromImage(consensus)
+        (box,) = ndimage.find_objects(inside)
+        depth = ndimage.distance_transform_edt(np.pad(inside[box], 1), grid.spacing_mm)
+        left, posterior, superior = grid.crop(box).to_lps(np.array(ndimage.maximum_position(depth)) - 1).tolist()
+        return left, posterior, superior
+
     def read_consensus(self) -> sitk.Image:
         """The outline, 1 inside: for several readers, the voxels that at least half of them marked."""
         if self.mask is None:
@@ -54,10 +67,14 @@ class NoduleCase:
         if self.readers is None:
             if len(np.unique(values[values != 0])) > 1:
                 raise InputError(f"{self.mask.name} holds several labels. Give one nodule a mask, or fill n_readers.")
-            return Grid.of(image).image(values != 0)
-        if int(values.max()) >> self.readers:
+            inside = values != 0
+        elif int(values.max()) >> self.readers:
             raise InputError(f"{self.mask.name} has values beyond the bits of its n_readers, {self.readers}.")
-        return Grid.of(image).image(2 * np.bitwise_count(values) >= self.readers)
+        else:
+            inside = 2 * np.bitwise_count(values) >= self.readers
+        if not inside.any():
+            raise InputError(f"{self.mask.name} holds no outline.")
+        return Grid.of(image).image(inside)
 
 
 def read_nodule_table(path: Path) -> Table:
@@ -76,6 +93,8 @@ def read_cases(source: Path | Table, label: str | None = None) -> list[NoduleCas
     if not lists_cases(table):
         raise InputError(f"{table.path.name} needs a column scan, and either the columns L, P and S or a column mask.")
     column = label_column(table, label)
+    require_files(table.rows, "scan")
+    require_files([row for row in table.rows if not row.is_missing("mask")], "mask")
     return [_case(row, column) for row in table.rows]
 
 
@@ -83,7 +102,7 @@ def label_column(table: Table, asked: str | None) -> str:
     """The column that tells malignant from benign. The table may lack it, unless it was asked for."""
     if asked is not None and asked not in table:
         raise InputError(f"{table.path.name} has no column {asked}.")
-    return asked or next((name for name in _LABEL_COLUMNS if name in table), _LABEL_COLUMNS[0])
+    return asked or next((name for name in LABEL_COLUMNS if name in table), LABEL_COLUMNS[0])
 
 
 def read_truth(row: Row, column: str) -> tuple[bool | None, str | None]:

@@ -1,0 +1,162 @@
+"""The research commands for lung parenchyma."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from lungcad.cli.console import progress_bar
+from lungcad.cli.options import Out, Overwrite, output
+from lungcad.cli.research.shared import Jobs, ModelName, Seed, TablePath, finish
+
+if TYPE_CHECKING:
+    from lungcad.learning.hrct.sources import Source
+
+Classes = Annotated[
+    str | None, typer.Option(help="Rename and merge labels, and leave out the others: NL=NT,CLE=CL1,PLE=CL3+PL.")
+]
+Features = Annotated[
+    str | None,
+    typer.Option(
+        "--features", help="Names or sets (texture, shape, paper, all). By default the paper's or the table's."
+    ),
+]
+Window = Annotated[int | None, typer.Option(help="The window's width in pixels. By default 31.")]
+RunBins = Annotated[int | None, typer.Option(help="Grey levels for run lengths. By default 16.")]
+CooccurrenceBins = Annotated[int | None, typer.Option(help="Grey levels for co-occurrences. By default 256.")]
+TophatSize = Annotated[int | None, typer.Option(help="The top-hat element's width in pixels. By default 7.")]
+Kind = Literal["svm", "bayes", "network"]
+Gamma = Annotated[float | None, typer.Option(min=1e-9, max=1e9, help="The SVM's gamma. By default the paper's 0.03.")]
+Cost = Annotated[float | None, typer.Option(min=1e-9, max=1e9, help="The SVM's cost. By default the paper's 40.")]
+Repeats = Annotated[int, typer.Option(min=1, help="How often the five-fold cross-validation is repeated.")]
+
+
+def features(
+    table: TablePath,
+    out: Out = None,
+    classes: Classes = None,
+    names: Features = None,
+    window: Window = None,
+    run_bins: RunBins = None,
+    cooccurrence_bins: CooccurrenceBins = None,
+    tophat_size: TophatSize = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Measure every region, and write features.csv."""
+    from lungcad.learning.feature_tables import FEATURES
+
+    source = _source(table, classes, names, (window, cooccurrence_bins, run_bins, tophat_size), jobs)
+    with output(out, "parenchyma-features", [FEATURES], overwrite) as draft:
+        source.measure().write(draft / FEATURES)
+
+
+def train(
+    table: TablePath,
+    out: Out = None,
+    classifier: Annotated[Kind, typer.Option(help="The kind of classifier.")] = "svm",
+    gamma: Gamma = None,
+    cost: Cost = None,
+    name: ModelName = "own parenchyma model",
+    credit: Annotated[str, typer.Option(help="The training data's source and licence, kept in the model.")] = "",
+    repeats: Repeats = 20,
+    classes: Classes = None,
+    names: Features = None,
+    window: Window = None,
+    run_bins: RunBins = None,
+    cooccurrence_bins: CooccurrenceBins = None,
+    tophat_size: TophatSize = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Train a classifier, write it to model.npz, and cross-validate it."""
+    from lungcad.learning.hrct.comparisons import sensitivities
+    from lungcad.learning.hrct.study import Study
+    from lungcad.learning.hrct.training import train_tissue_model
+    from lungcad.learning.hrct.validation import Classifier, Scheme
+    from lungcad.learning.reports import METRICS, MODEL
+
+    source = _source(table, classes, names, (window, cooccurrence_bins, run_bins, tophat_size), jobs)
+    study = Study(source.labels, Scheme(repeats, seed), jobs, progress_bar)
+    with output(out, "parenchyma-model", [MODEL, METRICS, "confusion.png"], overwrite) as draft:
+        chosen = Classifier(classifier, gamma, cost, seed)
+        metrics = train_tissue_model(draft, study, source.samples, chosen, name, credit)
+        lines = [f"{metrics['validation']}: {sensitivities(metrics)}"]
+        finish(draft, {"seed": seed, "gamma": gamma, "cost": cost, **source.facts()}, metrics, lines)
+
+
+def evaluate(
+    table: TablePath,
+    out: Out = None,
+    experiment: Annotated[
+        Literal["feature-sets", "selection", "bins", "window", "svm"],
+        typer.Option(help="Compare feature sets or selection methods, or sweep bins, window sizes or gamma and cost."),
+    ] = "feature-sets",
+    classifier: Annotated[Kind | None, typer.Option(help="By default svm, and bayes for the bins.")] = None,
+    gamma: Gamma = None,
+    cost: Cost = None,
+    repeats: Repeats = 20,
+    random_folds: Annotated[
+        bool, typer.Option("--random-folds", help="Deal folds as the paper does, ignoring subjects. It is optimistic.")
+    ] = False,
+    method: Annotated[
+        Literal["SFS", "SBS", "PTA", "SFFS", "SFBS"], typer.Option(help="feature-sets: the selection method.")
+    ] = "SFS",
+    nested_repeats: Annotated[
+        int, typer.Option(min=0, help="feature-sets: the repeats in which each fold selects its own features.")
+    ] = 1,
+    plus_minus: Annotated[tuple[int, int], typer.Option(metavar="L R", help="selection: PTA's l and r.")] = (3, 2),
+    sizes: Annotated[
+        list[int] | None,
+        typer.Option("--size", help="bins, window: a size to try, in place of the paper's. Repeat it."),
+    ] = None,
+    gammas: Annotated[
+        list[float] | None, typer.Option("--try-gamma", min=1e-9, help="svm: a gamma. Repeat it.")
+    ] = None,
+    costs: Annotated[list[float] | None, typer.Option("--try-cost", min=1e-9, help="svm: a cost. Repeat it.")] = None,
+    classes: Classes = None,
+    names: Features = None,
+    window: Window = None,
+    run_bins: RunBins = None,
+    cooccurrence_bins: CooccurrenceBins = None,
+    tophat_size: TophatSize = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Run an experiment of the HRCT paper, and write metrics.json, tables and plots."""
+    from lungcad.learning.hrct import comparisons, sweeps
+    from lungcad.learning.hrct.study import Study
+    from lungcad.learning.hrct.validation import Classifier, Scheme
+    from lungcad.learning.reports import METRICS
+
+    source = _source(table, classes, names, (window, cooccurrence_bins, run_bins, tophat_size), jobs)
+    study = Study(source.labels, Scheme(repeats, seed, random_folds), jobs, progress_bar)
+    chosen = Classifier(classifier or ("bayes" if experiment == "bins" else "svm"), gamma, cost, seed)
+    with output(out, "parenchyma-evaluation", [METRICS, *comparisons.FILES, *sweeps.FILES], overwrite) as draft:
+        summary = sweeps.summary
+        if experiment == "feature-sets":
+            metrics = comparisons.compare_feature_sets(draft, study, source.samples, chosen, method, nested_repeats)
+            summary = comparisons.feature_sets_summary
+        elif experiment == "selection":
+            metrics = comparisons.compare_selection_methods(draft, study, source.samples, chosen, plus_minus)
+            summary = comparisons.selection_summary
+        elif experiment == "bins":
+            metrics = sweeps.sweep_bins(draft, study, source, chosen, sizes)
+        elif experiment == "window":
+            metrics = sweeps.sweep_windows(draft, study, source, chosen, sizes)
+        else:
+            metrics = sweeps.sweep_svm(draft, study, source.samples, gammas, costs)
+        facts = {"experiment": experiment, "seed": seed, "validation": study.scheme.describe(source.labels)}
+        finish(draft, {**facts, "gamma": gamma, "cost": cost, **source.facts()}, metrics, summary(metrics))
+
+
+def _source(
+    table: Path, classes: str | None, names: str | None, sizes: tuple[int | None, ...], jobs: int | None
+) -> "Source":
+    from lungcad.learning.hrct.sources import Source
+
+    settings = zip(("window", "cooccurrence_bins", "run_bins", "tophat_size"), sizes, strict=True)
+    return Source(table, classes, names, {key: size for key, size in settings if size is not None}, jobs, progress_bar)

@@ -1,0 +1,40 @@
+"""A stepwise LDA on a user's own nodules, saved as a model that the nodule module loads."""
+
+from pathlib import Path
+
+from lungcad.errors import InputError
+from lungcad.learning.nodule.feature_spaces import compare_feature_spaces
+from lungcad.learning.nodule.lda import require_patients, train_stepwise_lda
+from lungcad.learning.nodule.samples import Samples
+from lungcad.learning.parallel import Stages
+from lungcad.learning.reports import MODEL, Metrics, plain
+from lungcad.nodule.score import ScoreModel
+
+
+def train_score_model(
+    folder: Path, samples: Samples, space: str, name: str, jobs: int | None, stages: Stages
+) -> Metrics:
+    """Write the model, trained on all nodules, and the files of its two-loop validation."""
+    samples = samples.in_space(space)
+    require_patients(samples.malignant, samples.patients, 3)
+    lda = train_stepwise_lda(samples.values, samples.malignant, samples.patients)
+    if not len(lda.selected):
+        raise InputError(
+            f"No feature tells the classes apart (F above {lda.thresholds.f_in:.1f}), so there is no model."
+        )
+    metrics = compare_feature_spaces(folder, samples, [space], jobs, stages)
+    weights = {samples.names[column]: float(weight) for column, weight in zip(lda.selected, lda.weights, strict=True)}
+    about: Metrics = {
+        "settings": {"classifier": "stepwise LDA", "outline": samples.outline, "thresholds": lda.thresholds},
+        "training_data": samples.counts(),
+        "accuracy": {key: metrics[key] for key in ("test_az", "test_az_standard_error", "test_auc")},
+    }
+    table = dict(zip(samples.names, samples.values.T, strict=True))
+    ScoreModel.linear(name, weights, lda.intercept, table, samples.malignant, plain(about)).save(folder / MODEL)
+    if not samples.outline:
+        metrics["notes"].append("The model can score a click only if `lungcad features` computes its features.")
+    elif samples.outline != "learned":
+        metrics["notes"].append(
+            f'The accuracy holds for "{samples.outline}" outlines, but a click makes "learned" ones.'
+        )
+    return {**metrics, "model": {**about["settings"], "weights": weights, "intercept": lda.intercept}}
