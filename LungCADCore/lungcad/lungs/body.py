@@ -27,12 +27,11 @@ def _cut_lung(coarse: Coarse, open_spaces: np.ndarray, solid: np.ndarray) -> np.
     """Lung that reaches the edge of the image has vessels, is denser than air, and has the body around it."""
     spaces = Parts(open_spaces, IN_VOLUME)
     embraced = spaces.overlap(_between(solid, 1) | _between(solid, 2)) / spaces.sizes
-    dense = spaces.overlap(coarse.level > GAS_LEVEL) / spaces.sizes > 0.75
+    dense = spaces.overlap(coarse.level > GAS_LEVEL) > 0.75 * spaces.sizes
     dots_per_mm2 = spaces.overlap(coarse.vessel_dots) / (spaces.sizes * coarse.pixel_mm2)
-    vascular = dots_per_mm2 > MIN_DOTS_PER_MM2
-    return spaces.select(
-        (vascular & (embraced > 0.7)) | (dense & (embraced > 0.7)) | (dots_per_mm2 > 5 * MIN_DOTS_PER_MM2) & dense
-    )
+    # The less the body surrounds it, the more vessels it must show.
+    needed = MIN_DOTS_PER_MM2 * np.interp(embraced, (0.1, 0.4, 0.7), (6, 2, 1))
+    return spaces.select((dots_per_mm2 > needed) | (dense & (embraced > 0.7)))
 
 
 def _between(mask: np.ndarray, axis: int) -> np.ndarray:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import ndimage
 
 from lungcad.lungs.morphology import IN_SLICE, IN_VOLUME, Parts, dilate, slice_edges
 from lungcad.scan import Grid, Scan
@@ -34,10 +35,7 @@ class Coarse:
         factors = block_factors(scan.grid)
         means = _block_means(scan.array, factors)
         padding = _padding(means)
-        sample = means[:, ::3, ::3][~padding[:, ::3, ::3]]
-        air_hu = min(int(np.percentile(sample, 2)), _DENSEST_AIR_HU) if sample.size else -1000
-        if air_hu == _DENSEST_AIR_HU:
-            air_hu = -1000  # No air is in view.
+        air_hu = _air_hu(means, padding)
         means -= air_hu
         return cls(means, padding, scan.grid.crop(tuple(slice(None, None, factor) for factor in factors)), air_hu)
 
@@ -94,6 +92,14 @@ def _block_means(array: np.ndarray, factors: tuple[int, ...]) -> np.ndarray:
         total = np.add.reduce([total[:, column::width] for column in range(width)])
         target[...] = np.rint(total / (len(slab) * height * width)).clip(-4000, 4000)
     return means
+
+
+def _air_hu(means: np.ndarray, padding: np.ndarray) -> int:
+    """The darkest patches of the scan, smoothed until noise hardly counts. Good to some tens of HU."""
+    some = slice(None, None, -(-len(means) // 16))
+    smooth = ndimage.uniform_filter(means[some], (1, 5, 5), output=np.float32)[~dilate(padding[some], (3, 3))]
+    darkest = round(float(np.percentile(smooth, 1))) if smooth.size else 0
+    return darkest if darkest < _DENSEST_AIR_HU else -1000
 
 
 def _padding(means: np.ndarray) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Lung, apart from the other air in the body: airways, oesophagus and bowel."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from lungcad.lungs.body import GAS_LEVEL, MIN_DOTS_PER_MM2
@@ -8,25 +10,37 @@ from lungcad.lungs.morphology import IN_SLICE, IN_VOLUME, Parts, dilate, dilate_
 from lungcad.lungs.sides import Midline
 
 _MIN_LUNG_SECTION_MM2 = 600
-_MAX_AIRWAY_SECTION_MM2 = 1000
+_MAX_AIRWAY_SECTION_MM2 = 850
 _TRACHEA_REACH_MM = (22, 45)
 """How far from the middle of the chest the trachea may lie: to the side, and to the front or back."""
+_BRONCHUS_REACH_MM = (40, 25)
+_MIN_HILAR_SLICE_MM2 = 7000
 _WALL_CONTRAST = 200
 _CROSS = (1, 1)
 
 
-def lung_air(coarse: Coarse, air: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Split the air in the body into the lungs' and the rest. The first is empty if there is no lung."""
+class LungAir(NamedTuple):
+    lung: np.ndarray
+    airways: np.ndarray
+    midline: Midline
+
+
+def lung_air(coarse: Coarse, air: np.ndarray) -> LungAir | None:
+    """Pick the lungs and the central airways from the air in the body; `None` if there is no lung."""
+    if not air.any():
+        return None
     # Walls thinner than a block stand only a little above the lung, and opening mends the gaps left in them.
     wall_level = min(np.median(coarse.level[air]) + _WALL_CONTRAST, PLEURA_LEVEL)
-    cores = dilate(erode(air & (coarse.level < wall_level), _CROSS), _CROSS)
+    marrow = erode(air & (coarse.level < wall_level), _CROSS)
+    cores = dilate(marrow, _CROSS)
     sections = Parts(cores, IN_SLICE)
-    areas_mm2 = sections.sizes * coarse.pixel_mm2
-    sure = _surely_lung(coarse, air, sections.select(areas_mm2 > _MIN_LUNG_SECTION_MM2))
+    wide = sections.select(sections.sizes * coarse.pixel_mm2 > _MIN_LUNG_SECTION_MM2)
+    del sections
+    sure = _surely_lung(coarse, wide)
     if not sure.any():
-        return sure, air
-    lumen_like = (areas_mm2 < _MAX_AIRWAY_SECTION_MM2) & (sections.overlap(coarse.level < GAS_LEVEL + 40) > 0)
-    airways = _airways(coarse, sections, lumen_like, Midline.of(sure, coarse.grid, coarse.level))
+        return None
+    midline = Midline.of(sure, coarse)
+    airways = dilate(_airways(coarse, marrow, midline), _CROSS)
 
     pockets = Parts(cores & ~airways, coarse.connectivity)
     is_lung = pockets.overlap(sure) > 0
@@ -37,26 +51,36 @@ def lung_air(coarse: Coarse, air: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     other = (dilate_across(other) if coarse.contiguous else other) & ~seeds
     regions = Parts(air & ~other, IN_VOLUME)
     lung = regions.select(regions.overlap(seeds) > 0)
-    return lung, air & ~lung & other
+    return LungAir(lung, dilate(airways) & air & ~lung, midline) if lung.any() else None
 
 
-def _surely_lung(coarse: Coarse, air: np.ndarray, wide: np.ndarray) -> np.ndarray:
-    """The wide pockets that hold vessels or, where none does, as in very thick slices, that are denser than gas."""
+def _surely_lung(coarse: Coarse, wide: np.ndarray) -> np.ndarray:
+    """The wide pockets that hold vessels, or that are denser than gas and too small to be sure to show any."""
     pockets = Parts(wide, coarse.connectivity)
-    dots = pockets.overlap(coarse.vessel_dots | dilate(coarse.vessel_dots, _CROSS)) / 4
-    vascular = (dots > MIN_DOTS_PER_MM2 * pockets.sizes * coarse.pixel_mm2) & (dots >= 2)
+    areas_mm2 = pockets.sizes * coarse.pixel_mm2
+    # A dot may be a hole in its pocket, so it is counted by its four neighbours.
+    dots = pockets.overlap(dilate(coarse.vessel_dots, _CROSS)) / 4
+    vascular = dots > np.maximum(MIN_DOTS_PER_MM2 * areas_mm2, 1.9)
     inner = erode(wide, (2.3, 2.3))
     dense = pockets.overlap(inner & (coarse.level > GAS_LEVEL)) > 0.6 * pockets.overlap(inner)
-    chosen = pockets.select(vascular if vascular.any() else dense)
+    if vascular.any():
+        dense &= areas_mm2 < 6 / MIN_DOTS_PER_MM2
+    chosen = pockets.select(vascular | dense)
     # Stool is mottled too, but a loop of bowel is small beside a lung.
     organs = Parts(chosen, IN_VOLUME)
     return organs.select(organs.sizes > organs.sizes.max(initial=0) / 20)
 
 
-def _airways(coarse: Coarse, sections: Parts, lumen_like: np.ndarray, midline: Midline) -> np.ndarray:
+def _airways(coarse: Coarse, marrow: np.ndarray, midline: Midline) -> np.ndarray:
     """Small sections of pure air in the middle of the chest, and those that continue them from slice to slice."""
-    to_left_mm, to_back_mm = (sections.mean(offset) for offset in midline.offsets_mm(coarse.grid))
-    central = (np.abs(to_left_mm) < _TRACHEA_REACH_MM[0]) & (np.abs(to_back_mm) < _TRACHEA_REACH_MM[1])
+    sections = Parts(marrow, IN_SLICE)
+    small = sections.sizes * coarse.pixel_mm2 < _MAX_AIRWAY_SECTION_MM2
+    lumen_like = small & (sections.overlap(coarse.level < GAS_LEVEL + 40) > 0)
+    aside_mm, behind_mm = (np.abs(sections.mean(offset)) for offset in midline.offsets_mm(coarse.grid))
+    central = (aside_mm < _TRACHEA_REACH_MM[0]) & (behind_mm < _TRACHEA_REACH_MM[1])
+    # The main bronchi lie as far out as the apices do, but in slices that are full of lung.
+    hilar_level = sections.mean(marrow.sum(axis=(1, 2), keepdims=True) * coarse.pixel_mm2) > _MIN_HILAR_SLICE_MM2
+    central |= hilar_level & (aside_mm < _BRONCHUS_REACH_MM[0]) & (behind_mm < _BRONCHUS_REACH_MM[1])
     tubes = Parts(sections.select(lumen_like), IN_VOLUME)
     return tubes.select(tubes.overlap(sections.select(lumen_like & central)) > tubes.sizes / 5)
 

@@ -49,7 +49,7 @@ def label_sides(mask: np.ndarray, scan: Scan) -> np.ndarray:
     if not lung.any():
         raise NoLungError("The lung segmentation is empty, or holds only a few voxels.")
     coarse = Coarse.of(axial)
-    left = _left_side(coarse, lung, Midline.of(lung, coarse.grid, coarse.level))
+    left = _left_side(coarse, lung, Midline.of(lung, coarse))
     labels = np.zeros(scan.grid.shape, np.uint8)
     for index, target in enumerate(scan.grid.to_axial(labels)):
         target[...] = (inside[index] != 0) * (np.uint8(RIGHT) + _enlarged(left, index, factors, target.shape))
@@ -58,26 +58,23 @@ def label_sides(mask: np.ndarray, scan: Scan) -> np.ndarray:
 
 def _lung_blocks(whole: Coarse) -> np.ndarray:
     """For each block the side of the lung that its voxels may belong to, plus `_SURE` where they all do."""
-    air = inner_air(whole)
-    if not air.any():
+    found = lung_air(whole, inner_air(whole))
+    if found is None:
         raise NoLungError
-    lung, other_air = lung_air(whole, air)
-    if not lung.any():
-        raise NoLungError
-    midline = Midline.of(lung, whole.grid, whole.level)
-    box = bounding_box(lung, margin=3)
-    coarse, lung, other_air = whole.crop(box), lung[box], other_air[box]
+    box = bounding_box(found.lung, margin=3)
+    coarse, lung, airways, midline = whole.crop(box), found.lung[box], found.airways[box], found.midline
+    allowed = ~airways & ~erode(coarse.padding)
     left = _left_side(coarse, lung, midline)
     blocks = np.zeros(whole.grid.shape, np.uint8)
     for label, half in ((RIGHT, ~left), (LEFT, left)):
         air = lung & half
         if air.any():
             part = bounding_box(air, margin=3)
-            filled, nodules = fill_lung(air[part], coarse.grid.crop(part), midline)
+            filled, nodules = fill_lung(air[part], airways[part], coarse.grid.crop(part), midline)
             sure, near = erode(filled), dilate(filled, (2.3, 2.3))
             if coarse.grid.spacing_mm[0] < 2.7:
                 near = dilate_across(near)
-            own = half[part] & ~(other_air[part] & ~sure)
+            own = half[part] & allowed[part]
             blocks[box][part][near & own] = label
             blocks[box][part][(sure | nodules) & own] = label + _SURE
     return blocks

@@ -7,13 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from lungcad.lungs.coarse import PLEURA_LEVEL, Coarse
 from lungcad.scan import Grid
 
 RIGHT, LEFT = 1, 2
 
 _BIN_MM = 3.0
 _BONE_LEVEL = 1150
-_VERTEBRA_MM = 30.0
+_VERTEBRA_MM = 36.0
+_SPINE_DOUBT_MM = 50.0
+_WIDEST_LUNG_MM = 165.0
 # Costs of the cut for each row, where crossing a pixel of plain lung costs 1.
 _COST_PER_MM_OFF_MIDLINE = 0.001
 _COST_PER_SIDESTEP = 0.03
@@ -27,16 +30,17 @@ class Midline:
     back_mm: float
 
     @classmethod
-    def of(cls, lung: np.ndarray, grid: Grid, level: np.ndarray | None) -> Midline:
-        """The valley between two lungs. Beside a single lung it is the spine, found from HU above air."""
-        points = grid.to_lps(np.argwhere(lung[:: -(-len(lung) // 40)]) * (-(-len(lung) // 40), 1, 1))
-        if len(points) == 0:
-            points = grid.to_lps(np.argwhere(lung))
-        left, back = points[:, 0], points[:, 1]
-        valley = _valley(left, max(_BIN_MM, grid.spacing_mm[2]))
-        if valley is None:
-            valley = _beside_one_lung(left, grid, level)
-        return cls(valley, float(np.percentile(back, (1, 99)).mean()))
+    def of(cls, lung: np.ndarray, coarse: Coarse) -> Midline:
+        """The valley between the two lungs or, if there is only one, the spine."""
+        filled = np.flatnonzero(lung.any(axis=(1, 2)))
+        some = filled[:: -(-len(filled) // 24)]
+        indices = np.argwhere(lung[some])
+        indices[:, 0] = some[indices[:, 0]]
+        left_mm, back_mm, _ = coarse.grid.to_lps(indices).T
+        spine = _spine(coarse.level[some], coarse.grid, first_row=int(np.median(indices[:, 1])))
+        spine_mm = float(coarse.grid.to_lps((some.mean(), *spine))[0])
+        valley_mm = _valley(left_mm, spine_mm, max(_BIN_MM, coarse.grid.spacing_mm[2]))
+        return cls(spine_mm if valley_mm is None else valley_mm, float(np.percentile(back_mm, (1, 99)).mean()))
 
     def offsets_mm(self, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
         """How far each voxel lies to the left of the middle, and behind it."""
@@ -49,29 +53,33 @@ class Midline:
         return left, back
 
 
-def _valley(left_mm: np.ndarray, bin_mm: float) -> float | None:
+def _valley(left_mm: np.ndarray, spine_mm: float, bin_mm: float) -> float | None:
+    """The dip between two humps in the amount of lung from right to left; of several, the one near the spine."""
     counts = np.bincount(((left_mm - left_mm.min()) / bin_mm).astype(int))
+    places_mm = left_mm.min() + bin_mm * (np.arange(len(counts)) + 0.5)
     profile = ndimage.gaussian_filter1d(counts.astype(float), 2, mode="constant")
     banks = np.minimum(np.maximum.accumulate(profile), np.maximum.accumulate(profile[::-1])[::-1])
-    depth = banks - profile
+    # Lung that spans more than one lung can has a valley, wherever the spine seemed to be.
+    least_weight = 0.7 if np.ptp(left_mm) > _WIDEST_LUNG_MM else 0.0
+    depth = (banks - profile) * _nearness(places_mm - spine_mm).clip(least_weight)
     deepest = depth.argmax()
     if depth[deepest] < max(0.3 * banks[deepest], 0.05 * profile.max()):
         return None
-    return float(left_mm.min() + bin_mm * (np.median(np.flatnonzero(depth > 0.8 * depth[deepest])) + 0.5))
+    return float(np.median(places_mm[depth > 0.8 * depth[deepest]]))
 
 
-def _beside_one_lung(left_mm: np.ndarray, grid: Grid, level: np.ndarray | None) -> float:
-    middle = (np.array(grid.shape) - 1) / 2
-    if level is not None:
-        bone = ndimage.uniform_filter((level > _BONE_LEVEL).mean(axis=0), _VERTEBRA_MM / grid.spacing_mm[1:] + 1)
-        body = (level > _BONE_LEVEL / 2).sum(axis=0)
-        if bone.max() > 0.2:
-            middle[1:] = np.unravel_index(bone.argmax(), bone.shape)
-        elif body.any():
-            middle[1:] = ndimage.center_of_mass(body)
-    spine_mm = grid.to_lps(middle)[0]
-    # The cut must pass all of the lung, even where it has spread across the spine.
-    return float(left_mm.max() + _VERTEBRA_MM if spine_mm > left_mm.mean() else left_mm.min() - _VERTEBRA_MM)
+def _nearness(distance_mm: np.ndarray) -> np.ndarray:
+    return np.exp(-0.5 * (distance_mm / _SPINE_DOUBT_MM) ** 2)
+
+
+def _spine(level: np.ndarray, grid: Grid, first_row: int) -> np.ndarray:
+    """The row and column of the thickest bone at the back or, with no bone in view, of the middle of the body."""
+    bone = ndimage.uniform_filter((level > _BONE_LEVEL).mean(axis=0), np.ceil(_VERTEBRA_MM / grid.spacing_mm[1:]))
+    bone[:first_row] = 0
+    middle = np.array(ndimage.center_of_mass((level > PLEURA_LEVEL).mean(axis=0) + 1e-6))
+    # Ribs, shoulder blades and contrast in the veins lie further out.
+    bone *= np.sqrt(_nearness((np.arange(bone.shape[1]) - middle[1]) * grid.spacing_mm[2]))
+    return np.array(np.unravel_index(bone.argmax(), bone.shape)) if bone.max() > 0.12 else middle
 
 
 def left_of_cut(cost: np.ndarray, off_midline_mm: np.ndarray) -> np.ndarray:
