@@ -66,6 +66,7 @@ class HRCTParenchymaTest(ScriptedLoadableModuleTest):
         from HRCTParenchymaLib.logic import ParenchymaLogic
         from lungcad import label_parenchyma
         from lungcad.phantom import chest_phantom
+        from LungCADCoreLib.jobs import Job
         from LungCADCoreLib.volumes import add_volume
 
         slicer.mrmlScene.Clear()
@@ -73,7 +74,11 @@ class HRCTParenchymaTest(ScriptedLoadableModuleTest):
         phantom = chest_phantom(s_range_mm=(45.0, 50.0))
         logic = ParenchymaLogic()
         logic.set_ct(add_volume(phantom.scan, "Phantom"))
-        result = logic.paint()
+        errors: list[Exception] = []
+        Job(logic.painting_task(), on_done=lambda _none: None, on_error=errors.append).wait()
+        self.assertEqual(errors, [])
+        result = logic.result
+        assert result is not None
 
         shown = slicer.util.arrayFromVolume(logic.overlay.shown)
         self.assertTrue((shown == label_parenchyma(phantom.scan).label_array).all(), "differs from the library")

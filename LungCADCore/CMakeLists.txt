@@ -28,8 +28,26 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/case/reading.py
   lungcad/cli/__init__.py
   lungcad/cli/app.py
+  lungcad/cli/batch.py
   lungcad/cli/console.py
+  lungcad/cli/demo.py
+  lungcad/cli/nodule.py
+  lungcad/cli/nodule_steps.py
   lungcad/cli/options.py
+  lungcad/cli/parenchyma.py
+  lungcad/cli/research/__init__.py
+  lungcad/cli/research/nodules.py
+  lungcad/cli/research/parenchyma.py
+  lungcad/cli/research/shared.py
+  lungcad/cohort/__init__.py
+  lungcad/cohort/cluster.py
+  lungcad/cohort/folder.py
+  lungcad/cohort/job.py
+  lungcad/cohort/local.py
+  lungcad/cohort/run.py
+  lungcad/cohort/settings.py
+  lungcad/cohort/table.py
+  lungcad/cohort/work.py
   lungcad/columns.py
   lungcad/errors.py
   lungcad/export/__init__.py
@@ -45,6 +63,7 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/export/page.py
   lungcad/export/parenchyma_data.py
   lungcad/export/parenchyma_page.py
+  lungcad/export/placement.py
   lungcad/export/results.py
   lungcad/export/segments.py
   lungcad/export/wording.py
@@ -65,6 +84,16 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/learning/__init__.py
   lungcad/learning/binormal.py
   lungcad/learning/feature_tables.py
+  lungcad/learning/hrct/__init__.py
+  lungcad/learning/hrct/comparisons.py
+  lungcad/learning/hrct/regions.py
+  lungcad/learning/hrct/samples.py
+  lungcad/learning/hrct/selection.py
+  lungcad/learning/hrct/sources.py
+  lungcad/learning/hrct/study.py
+  lungcad/learning/hrct/sweeps.py
+  lungcad/learning/hrct/training.py
+  lungcad/learning/hrct/validation.py
   lungcad/learning/nodule/__init__.py
   lungcad/learning/nodule/cases.py
   lungcad/learning/nodule/contour_weights.py
@@ -74,7 +103,9 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/learning/nodule/lda.py
   lungcad/learning/nodule/pca_svm.py
   lungcad/learning/nodule/samples.py
+  lungcad/learning/nodule/sources.py
   lungcad/learning/nodule/stepwise.py
+  lungcad/learning/nodule/training.py
   lungcad/learning/nodule/two_loop.py
   lungcad/learning/outline/__init__.py
   lungcad/learning/outline/examples.py
@@ -84,8 +115,12 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/learning/outline/unet.py
   lungcad/learning/parallel.py
   lungcad/learning/parenchyma/__init__.py
+  lungcad/learning/parenchyma/anatomy.py
+  lungcad/learning/parenchyma/marks.py
   lungcad/learning/parenchyma/patches.py
   lungcad/learning/parenchyma/recipes.py
+  lungcad/learning/parenchyma/rescans.py
+  lungcad/learning/parenchyma/teach.py
   lungcad/learning/parenchyma/training.py
   lungcad/learning/parenchyma/variation.py
   lungcad/learning/reports.py
@@ -190,8 +225,13 @@ set(MODULE_PYTHON_RESOURCES
   Resources/Icons/LungCADCore.png
   lungcad/export/report.css
   lungcad/models/nodule-outline.npz
+  lungcad/models/nodule-score-lda.npz
+  lungcad/models/nodule-score.npz
+  lungcad/models/nodule-traits.npz
   lungcad/models/parenchyma-LICENSE.txt
+  lungcad/models/parenchyma-air-trapping.npz
   lungcad/models/parenchyma-default.npz
+  lungcad/models/parenchyma-paper-bayes.npz
   lungcad/models/parenchyma-paper-svm.npz
   lungcad/models/parenchyma-six-class.npz
   )

@@ -24,6 +24,19 @@ set(MODULE_PYTHON_SCRIPTS
   LungNoduleCADLib/logic/prior.py
   LungNoduleCADLib/logic/stamp.py
   LungNoduleCADLib/logic/store.py
+  LungNoduleCADLib/panel/__init__.py
+  LungNoduleCADLib/panel/categorise.py
+  LungNoduleCADLib/panel/compare.py
+  LungNoduleCADLib/panel/correct.py
+  LungNoduleCADLib/panel/methods.py
+  LungNoduleCADLib/panel/panel.py
+  LungNoduleCADLib/panel/report.py
+  LungNoduleCADLib/panel/section.py
+  LungNoduleCADLib/panel/summary.py
+  LungNoduleCADLib/panel/table.py
+  LungNoduleCADLib/panel/tools.py
+  LungNoduleCADLib/panel/why.py
+  LungNoduleCADLib/panel/words.py
   )
 
 set(MODULE_PYTHON_RESOURCES

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import qt
+from PIL import Image, ImageOps
 from slicer.i18n import tr as _
 
 from lungcad.export.wording import class_title
@@ -52,7 +53,8 @@ class ClassTable:
         for row, entry in enumerate(result.legend):
             item = self.widget.item(row, 0)
             item.setFlags(qt.Qt.ItemIsEnabled | qt.Qt.ItemIsUserCheckable)
-            item.setData(qt.Qt.DecorationRole, qt.QColor(*entry.colour))
+            swatch = ImageOps.expand(Image.new("RGB", (14, 14), entry.colour), 1, "grey")
+            item.setIcon(qt.QIcon(widgets.to_pixmap(swatch)))
 
     def _hidden(self) -> tuple[str, ...]:
         states = (self.widget.item(row, 0).checkState() for row in range(len(self._names)))

@@ -58,6 +58,8 @@ class Overlay:
             if layers.GetBackgroundVolumeID() == self._store.volume.GetID() and self.shown:
                 layers.SetLabelVolumeID(node.GetID() if node else None)
                 layers.SetLabelOpacity(look.opacity_percent / 100)
+        for display in _display_nodes(self.shown) if self.shown else ():
+            display.Modified()  # a legend does not notice by itself that its volume has entered or left a view
 
     def start_draft(self, legend: tuple[TissueClass, ...], look: Look) -> None:
         """Show an empty label map for a painting to fill. The last result stays, in case it is cancelled."""
@@ -115,7 +117,7 @@ def _entries(legend: tuple[TissueClass, ...], look: Look, *, with_unsure: bool) 
         return (*(value / 255 for value in colour), float(shown))
 
     classes = [(entry.name, rgba(entry.colour, entry.name not in look.hidden)) for entry in legend]
-    return [(" ", rgba((0, 0, 0), False)), *classes, *[(_("unsure"), rgba(UNSURE_COLOUR, True))] * with_unsure]
+    return [("", rgba((0, 0, 0), False)), *classes, *[(_("unsure"), rgba(UNSURE_COLOUR, True))] * with_unsure]
 
 
 def _display_nodes(node: Any) -> list[Any]:
@@ -129,6 +131,10 @@ def _add_legend(node: Any) -> None:
     legend.SetLabelFormat("%s")
     legend.SetSize(0.2, 0.24)
     legend.SetPosition(0.99, 0.02)
-    legend.GetLabelTextProperty().SetFontSize(12)
+    text = legend.GetLabelTextProperty()
+    text.SetFontFamilyToArial()
+    text.SetFontSize(14)
+    text.SetBackgroundColor(0, 0, 0)  # white letters alone vanish on the chest wall
+    text.SetBackgroundOpacity(0.6)
     if axial := application.slice_node(application.AXIAL_VIEW):
         legend.SetDisplayableOnlyInView(axial.GetID())

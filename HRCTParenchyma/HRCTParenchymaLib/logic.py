@@ -13,6 +13,7 @@ from HRCTParenchymaLib import masks
 from HRCTParenchymaLib.display import Look, Overlay
 from HRCTParenchymaLib.store import MODULE, ResultStore, fingerprint, remove_orphans, stores
 from lungcad.errors import InputError
+from lungcad.export import export_parenchyma
 from lungcad.files import unused_name
 from lungcad.lungs import lung_labels
 from lungcad.parenchyma.analysis import Painting, measure_densitometry, with_expiration, with_segments
@@ -145,8 +146,7 @@ class ParenchymaLogic:
         """Label the CT, starting at a world position. Thick slices get densitometry only, unless allowed."""
         scan, store, overlay, model = scan_of(self.ct), self.store, self.overlay, self.model
         inputs, first = self._painting_inputs(), to_scan(self.ct, first_ras) if first_ras else None
-        own = self.chosen(LUNG_MASK)
-        parts = masks.read_masks(own, self.ct, masks.lung_segments(own)) if own else None
+        parts = masks.read_lungs(self.chosen(LUNG_MASK), self.ct)
         overlay.end_draft()
         replace(self.look, visible=True).store(self.state)
 
@@ -158,7 +158,7 @@ class ParenchymaLogic:
             overlay.show(self.look)
 
         def work(worker: Worker) -> None:
-            lungs = None if parts is None else masks.lung_image(parts, scan.grid)
+            lungs = masks.lung_image(parts, scan.grid)
             try:
                 painting = Painting(scan, allow_thick_slices=allow_thick_slices, model=model, lungs=lungs)
             except ThickSlicesError:
@@ -215,17 +215,10 @@ class ParenchymaLogic:
         )
 
     def export_task(self, parent: Path, *, show_patient_name: bool = False) -> Task:
-        """Write the report and all other files into a new folder under `parent`. The work returns that folder."""
+        """Write the report and all other files into a new folder under `parent`. The work returns an `Exported`."""
         scan, result = scan_of(self.ct), self._required_result()
-
-        def work(_worker: Worker) -> Path:
-            from lungcad.export import export_parenchyma  # DICOM's libraries are slow to load
-
-            folder = unused_name(parent / "lungcad-parenchyma")
-            export_parenchyma(folder, scan, result, show_patient_name=show_patient_name)
-            return folder
-
-        return work
+        folder = unused_name(parent / "lungcad-parenchyma")
+        return lambda _worker: export_parenchyma(folder, scan, result, show_patient_name=show_patient_name)
 
     def _required_result(self) -> ParenchymaResult:
         result = self.result

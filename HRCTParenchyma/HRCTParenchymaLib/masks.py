@@ -38,8 +38,15 @@ def lung_segments(segmentation: Any) -> dict[str, str]:
     return {key: name for key, name in visible.items() if re.search("lung|lobe", name, re.IGNORECASE)} or visible
 
 
-def lung_image(masks: Masks, grid: Grid) -> sitk.Image:
+def read_lungs(segmentation: Any, volume: Any) -> Masks | None:
+    """The lung segments of the user's mask, if there is one."""
+    return read_masks(segmentation, volume, lung_segments(segmentation)) if segmentation else None
+
+
+def lung_image(masks: Masks | None, grid: Grid) -> sitk.Image | None:
     """The masks as one image. Unless every name tells its side, the library finds the sides from the anatomy."""
+    if masks is None:
+        return None
     if not masks:
         raise InputError(_("The lung mask has no visible segment with anything in it."))
     sides = [[label for side, label in _SIDES.items() if side in name.lower()] for name, _mask in masks]

@@ -12,6 +12,7 @@ from HRCTParenchymaLib.class_table import ClassTable
 from HRCTParenchymaLib.logic import EXPIRATION, LUNG_MASK, REGIONS, ParenchymaLogic
 from HRCTParenchymaLib.numbers_section import DEFINITIONS, NumbersSection
 from HRCTParenchymaLib.teach_section import TeachSection
+from lungcad.export import Exported
 from lungcad.parenchyma.model import SHIPPED_MODELS, load_model
 from lungcad.parenchyma.result import ParenchymaResult
 from LungCADCoreLib import application, widgets
@@ -146,9 +147,8 @@ class ParenchymaPanel(Panel):
             for role, selector in self._inputs.items():
                 selector.setCurrentNode(logic.chosen(role))
         widgets.show_text(self._summary, _summary(result) if result else "")
-        widgets.show_text(
-            self._notices, "\n".join(text for text in result.notices if text not in DEFINITIONS) if result else ""
-        )
+        notices = [text for text in result.notices if text not in DEFINITIONS] if result else []
+        widgets.show_text(self._notices, "\n".join(f"• {text}" for text in notices))
         self._classes.show(result, look.hidden)
         self._numbers.show(result)
         self._teach.refresh()
@@ -176,7 +176,6 @@ class ParenchymaPanel(Panel):
         self.removeObservers(self._show_cursor)
         self.addObserver(crosshair, crosshair.CursorPositionModifiedEvent, self._show_cursor)
         with self.messages.errors():
-            self.logic.show()
             self._measure()
 
     def exit(self) -> None:
@@ -213,9 +212,10 @@ class ParenchymaPanel(Panel):
             task = self.logic.export_task(parent, show_patient_name=self._show_name.checked)
             self.run(_("Writing the report"), task, self._show_report)
 
-    def _show_report(self, folder: Path) -> None:
-        self.messages.inform(_("The report is in {folder}").format(folder=folder))
-        application.open_file(folder / "report.html")
+    def _show_report(self, exported: Exported) -> None:
+        place = _("The report is in {folder}.").format(folder=exported.report.parent)
+        self.messages.inform(" ".join([place, *exported.notes]))
+        application.open_file(exported.report)
 
 
 def _summary(result: ParenchymaResult) -> str:

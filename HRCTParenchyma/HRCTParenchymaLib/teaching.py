@@ -1,19 +1,21 @@
 """Regions that the user marks by class, the teaching set that keeps them, and the model learnt from it."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from lungcad.learning.parenchyma.marks import TeachingSet
 from slicer.i18n import tr as _
 
-from HRCTParenchymaLib.logic import ParenchymaLogic
-from HRCTParenchymaLib.masks import read_masks
-from HRCTParenchymaLib.store import stores
+from HRCTParenchymaLib.logic import LUNG_MASK, ParenchymaLogic
+from HRCTParenchymaLib.masks import Masks, lung_image, read_lungs, read_masks
+from HRCTParenchymaLib.store import ResultStore, stores
 from lungcad.errors import InputError
+from lungcad.learning.parenchyma.marks import TeachingSet, scan_key
 from lungcad.parenchyma.legend import make_legend
+from lungcad.scan import Scan
 from lungcad.scan.checks import check_point
 from lungcad.scan.labels import labels_on_grid
 from LungCADCoreLib.coordinates import to_scan
@@ -25,6 +27,30 @@ from LungCADCoreLib.volumes import scan_of
 MARKS = "Marks"
 """The role of a CT's marks: a segmentation with one segment for each class, named as the class."""
 _PATIENT, _SET, _SUMMARY, _LESSON = "Patient", "TeachingSet", "TeachingSummary", "Lesson"
+
+
+@dataclass(frozen=True)
+class _Marked:
+    """One CT's marks, read from the scene for use on any thread."""
+
+    scan: Scan
+    marks: Masks
+    lungs: Masks | None
+    patient: str | None
+
+    @classmethod
+    def of(cls, store: ResultStore) -> "_Marked":
+        volume, marks = store.volume, store.reference(MARKS)
+        lungs = read_lungs(store.reference(LUNG_MASK), volume)
+        return cls(scan_of(volume), read_masks(marks, volume, segment_names(marks)), lungs, store.get(_PATIENT))
+
+    def added_to(self, kept: TeachingSet) -> TeachingSet:
+        if not self.marks:
+            return kept.without_scan(scan_key(self.scan))
+        classes: dict[str, np.ndarray] = {}
+        for name, mask in self.marks:  # in Segment Editor, two segments may get one name
+            classes[name.strip()] = classes.get(name.strip(), False) | (labels_on_grid(mask, self.scan.grid) > 0)
+        return kept.with_scan(self.scan, classes, self.patient, lung_image(self.lungs, self.scan.grid))
 
 
 class Teaching:
@@ -94,22 +120,15 @@ class Teaching:
 
     def keeping_task(self, path: Path) -> Callable[[Worker], TeachingSet]:
         """Put the marks of every CT in the scene into the set at `path`, in place of those CTs' earlier marks."""
-        marked = [
-            (scan_of(store.volume), read_masks(marks, store.volume, segment_names(marks)), store.get(_PATIENT))
-            for store in stores()
-            if (marks := store.reference(MARKS))
-        ]
-        if not any(parts for _scan, parts, _patient in marked) and not path.exists():
+        marked = [_Marked.of(store) for store in stores() if store.reference(MARKS)]
+        if not any(each.marks for each in marked) and not path.exists():
             raise InputError(_("Mark some regions first."))
 
         def work(worker: Worker) -> TeachingSet:
             kept = TeachingSet.load(path) if path.exists() else TeachingSet()
-            for done, (scan, parts, patient) in enumerate(marked):
+            for done, each in enumerate(marked):
                 worker.progress(done, len(marked))
-                classes: dict[str, np.ndarray] = {}
-                for name, mask in parts:  # in Segment Editor, two segments may get one name
-                    classes[name.strip()] = classes.get(name.strip(), False) | (labels_on_grid(mask, scan.grid) > 0)
-                kept = kept.with_scan(scan, classes, patient or None)
+                kept = each.added_to(kept)
             worker.progress(len(marked), len(marked))
             kept.save(path)
             worker.post(partial(self._remember, path, kept))

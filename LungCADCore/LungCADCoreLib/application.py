@@ -62,6 +62,12 @@ def show_volume(volume: Any) -> None:
         _show_in(view, volume)
 
 
+def is_on_view(volume: Any) -> bool:
+    """Whether the axial view shows this volume."""
+    layers = slicer.mrmlScene.GetSingletonNode(AXIAL_VIEW, "vtkMRMLSliceCompositeNode")
+    return layers is not None and layers.GetBackgroundVolumeID() == volume.GetID()
+
+
 def jump_slices(ras: Sequence[float], views: Sequence[str] | None = None, *, centred: bool = False) -> None:
     """Move the named slice views, or all, to a world position."""
     nodes = map(slice_node, views) if views else slicer.util.getNodesByClass("vtkMRMLSliceNode")

@@ -4,7 +4,7 @@ import queue
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from typing import Any, ClassVar, Protocol
 
 import qt
@@ -59,10 +59,8 @@ class Job:
         self._on_done, self._on_error, self._on_progress = on_done, on_error, on_progress
         self._calls: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._run, args=(work,), name="LungCAD", daemon=True)
-        self._timer = qt.QTimer()
-        self._timer.connect("timeout()", self._take_turn)
-        self._timer.start(0)
         Job.alive.add(self)
+        _timer().start(0)
         self._thread.start()
 
     def progress(self, done: int, total: int) -> None:
@@ -99,10 +97,7 @@ class Job:
     def _take_turn(self) -> None:
         # PythonQt holds the interpreter lock while its event loop idles. Waiting here is what lets the thread run.
         self._thread.join(_TURN_S)
-        ended = not self._thread.is_alive()
-        if ended:
-            self._timer.stop()
-            self._timer.disconnect("timeout()", self._take_turn)
+        if not self._thread.is_alive():
             Job.alive.discard(self)
         for _ in range(self._calls.qsize()):
             if not self.running or self._calls.empty():
@@ -111,3 +106,18 @@ class Job:
                 self._calls.get()()
             except Exception as error:
                 self._finish(self._on_error, error)
+
+
+@cache
+def _timer() -> Any:
+    """One timer for all jobs. A job's own could be collected while Qt is still delivering its signal."""
+    timer = qt.QTimer()
+    timer.connect("timeout()", _give_turns)
+    return timer
+
+
+def _give_turns() -> None:
+    if not Job.alive:
+        _timer().stop()
+    for job in tuple(Job.alive):
+        job._take_turn()

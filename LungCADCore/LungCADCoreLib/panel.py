@@ -184,6 +184,12 @@ class Panel(VTKObservationMixin):
     def enter(self) -> None:
         for shortcut in self._shortcuts:
             shortcut.enabled = True
+        with self.messages.errors():
+            # Another module may have left another scan on view, which would pass for this panel's.
+            volume = self.state.reference(CT)
+            if volume and not application.is_on_view(volume):
+                application.show_volume(volume)
+                self.ct_shown()
         self.update()
 
     def exit(self) -> None:

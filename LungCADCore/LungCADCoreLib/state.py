@@ -112,9 +112,12 @@ def add_colour_table(name: str, colours: list[tuple[str, tuple[float, ...]]]) ->
 
 
 def set_colours(table: Any, colours: list[tuple[str, tuple[float, ...]]]) -> None:
-    """Replace the entries of a table from `add_colour_table`."""
+    """Replace the entries of a table from `add_colour_table`. One without a name is clear, and in no legend."""
     with slicer.util.NodeModify(table):
         table.SetTypeToUser()  # it comes back from a saved scene as a read-only file
         table.SetNumberOfColors(len(colours))
         for index, (entry, colour) in enumerate(colours):
-            table.SetColor(index, entry, *colour)
+            if entry:
+                table.SetColor(index, entry, *colour)
+            else:
+                table.RemoveColor(index)

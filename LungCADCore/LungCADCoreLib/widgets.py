@@ -143,3 +143,4 @@ def show_picture(widget: Any, picture: "Image | None", width: int = PICTURE_WIDT
             pixmap = pixmap.scaledToWidth(pixels, qt.Qt.SmoothTransformation)
         pixmap.setDevicePixelRatio(density)
         widget.setPixmap(pixmap)
+        widget.minimumHeight = round(pixmap.height() / density)

@@ -15,6 +15,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from Testing.host.app import Application
 from Testing.host.pythonqt import unwrap, wrap
+from Testing.host.slicer_widgets import CollapsibleButton
 from Testing.host.views import View
 from Testing.host.window import set_theme
 
@@ -49,8 +50,11 @@ class Host:
                 self.app.processEvents()
 
     def reset(self) -> None:
-        """Close the scene, and go back to the four views and the light theme."""
+        """Close the scene, and go back to folded sections, the four views and the light theme."""
         self.close_scene()
+        for widget in QApplication.allWidgets():
+            if isinstance(widget, CollapsibleButton):
+                widget.collapsed = True
         self.app.layoutManager().setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView)
         self.set_theme(dark=False)
 
@@ -130,8 +134,12 @@ class Host:
         return wrap(widget)
 
     def press(self, name: str, *, wait: bool = True) -> None:
-        """Click a button or check box of the open module with the mouse. It must be enabled and not hidden."""
+        """Click a button or check box of the open module with the mouse, unfolding its section first."""
         button = unwrap(self.find(name))
+        for section in self.window.panel_area.findChildren(CollapsibleButton):
+            if section.isAncestorOf(button):
+                section.collapsed = False
+        self.app.processEvents()
         if not (button.isEnabled() and button.isVisibleTo(self.window)):
             raise AssertionError(f"{name} cannot be pressed now. The panel says: {self.message!r}")
         QTest.mouseClick(button, _LEFT, pos=QPoint(8, button.height() // 2))
