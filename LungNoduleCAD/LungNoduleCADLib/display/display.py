@@ -6,13 +6,12 @@ from typing import Any
 import slicer
 
 from LungCADCoreLib import application
-from LungCADCoreLib.state import remove_node
 from LungNoduleCADLib.display import pointer
 from LungNoduleCADLib.display.drawing import Drawing
 from LungNoduleCADLib.display.edits import take_edits
 from LungNoduleCADLib.display.watch import Watch
 from LungNoduleCADLib.logic import NoduleLogic, PriorLogic
-from LungNoduleCADLib.logic.store import drawn_nodes, reading_nodes
+from LungNoduleCADLib.logic.store import drawn_nodes, reading_nodes, remove_drawn
 
 
 class Display:
@@ -20,7 +19,7 @@ class Display:
 
     def __init__(self, logic: NoduleLogic, prior: PriorLogic, on_change: Callable[[], None]) -> None:
         self._logic, self._prior = logic, prior
-        self._watch = Watch(on_change)
+        self._watch = Watch(on_change, self._trace_rulers)
         self._prior_volume: Any = None
         self._armed: Any = None
         self.drawing: Drawing | None = None
@@ -33,6 +32,8 @@ class Display:
         if self._watch.dragging:
             return None
         with self._watch.muted(), application.rendering_paused():
+            if self._armed is not None and self._armed.GetScene() is None:
+                pointer.disarm()  # or Slicer would start a list of its own at the next click
             try:
                 moved = self._logic.follow_scene(), self._prior.follow_scene()
                 self._follow_store(*moved)
@@ -51,6 +52,11 @@ class Display:
     def close(self) -> None:
         self._watch.follow(())
 
+    def _trace_rulers(self) -> None:
+        if self.drawing:
+            self.drawing.rulers.trace()
+            self.drawing.solid_rulers.trace()
+
     def _follow_store(self, ct_changed: bool = False, prior_changed: bool = False) -> None:
         store = self._logic.store
         if store is not (self.drawing and self.drawing.store):
@@ -62,14 +68,12 @@ class Display:
             self.drawing.prior_outlines.drop()
             self.drawing.match.drop()
         if store and ct_changed:
-            for node in drawn_nodes(store.node).values():
-                remove_node(node)
+            self.stop_placing()
+            remove_drawn(store.node)
 
     def _watch_nodes(self) -> None:
         store = self._logic.store
         ours = list(drawn_nodes(store.node).values()) if store else []
-        if self._armed is not None and self._armed.GetScene() is None:
-            self.stop_placing()  # or Slicer would start a list of its own at the next click
         self._armed = pointer.armed_node() if pointer.armed_node() in ours else None
         views = [slicer.util.getNodesByClass(kind) for kind in ("vtkMRMLSliceCompositeNode", "vtkMRMLLayoutNode")]
         mouse = pointer.interaction_node(), pointer.selection_node()

@@ -32,9 +32,9 @@ class Drawing:
         self.seeds = Marks(store, "Seeds", Style(_("Nodule seeds"), _OUTLINE))
         self.outlines = Outlines(store, "Outlines", _("Nodule outlines"))
         self.surfaces = Surfaces(store)
-        self.rulers = Rulers(store, "Ruler", _ruler_styles(_("Long axis"), _("Short axis"), _RULER), labelled=True)
-        solid_styles = _ruler_styles(_("Solid long axis"), _("Solid short axis"), _SOLID)
-        self.solid_rulers = Rulers(store, "SolidRuler", solid_styles, labelled=False)
+        self.rulers = Rulers(store, "Rulers", Style(_("Rulers"), _RULER, _Glyphs.Circle2D, 1.2), labelled=True)
+        solid = Style(_("Solid part's rulers"), _SOLID, _Glyphs.Circle2D, 1.2)
+        self.solid_rulers = Rulers(store, "SolidRulers", solid, labelled=False)
         self.include = Marks(store, "Include", Style(_("Included points"), _GREEN, _Glyphs.ThickCross2D, 2.2))
         self.exclude = Marks(store, "Exclude", Style(_("Excluded points"), _RED, _Glyphs.Dash2D, 2.2))
         self.box = VoiBox(store, "Box")
@@ -44,7 +44,7 @@ class Drawing:
     @property
     def pieces(self) -> list[Piece]:
         """Those in the slice views."""
-        rulers = [*self.rulers.lines, *self.solid_rulers.lines]
+        rulers = [part for pair in (self.rulers, self.solid_rulers) for part in (pair.ends, *pair.lines)]
         return [
             self.seeds,
             self.outlines,
@@ -99,10 +99,6 @@ class Drawing:
 def _shows(view: Any, volume: Any) -> bool:
     layers = slicer.mrmlScene.GetSingletonNode(view.GetLayoutName(), "vtkMRMLSliceCompositeNode")
     return bool(layers and volume) and layers.GetBackgroundVolumeID() == volume.GetID()
-
-
-def _ruler_styles(long: str, short: str, colour: tuple[float, ...]) -> tuple[Style, Style]:
-    return Style(long, colour, _Glyphs.Circle2D, 1.2), Style(short, colour, _Glyphs.Circle2D, 1.2)
 
 
 def _segments(finding: Finding, nodule: Nodule | None) -> dict[str, Segment]:

@@ -35,6 +35,7 @@ class Style:
     glyph: int = _Glyphs.Cross2D
     size_percent: float = 1.6
     node_class: str = "vtkMRMLMarkupsFiducialNode"
+    locked: bool = False
 
 
 class Marks(Piece):
@@ -48,6 +49,7 @@ class Marks(Piece):
         style, scene = self._style, slicer.mrmlScene
         node = scene.AddNewNodeByClass(style.node_class, scene.GenerateUniqueName(style.name))
         node.SetControlPointLabelFormat("")
+        node.SetLocked(style.locked)
         node.CreateDefaultDisplayNodes()
         with slicer.util.NodeModify(display := node.GetDisplayNode()):
             display.SetColor(style.colour)
@@ -62,6 +64,16 @@ class Marks(Piece):
         self.shown, self._shown_on = [], node
         return node
 
+    @property
+    def armed(self) -> bool:
+        """Whether a click adds a point here."""
+        return self.node is not None and self.node is armed_node()
+
+    def points(self) -> list[Point]:
+        """Where its points are, the one that hovers under the mouse too."""
+        count = self.node.GetNumberOfControlPoints() if self.node else 0
+        return [tuple(flip(self.node.GetNthControlPointPosition(n)).tolist()) for n in range(count)]
+
     def changed(self) -> list[Mark] | None:
         """The marks as they are now, if the reader has changed them since they were shown."""
         if self.node is None or self.node is not self._shown_on:
@@ -70,27 +82,24 @@ class Marks(Piece):
         return None if len(marks) == len(self.shown) and all(map(Mark.is_at, marks, self.shown)) else marks
 
     def show(self, marks: Sequence[Mark]) -> None:
-        if not marks and armed_node() is not self.node:
+        if not marks and not self.armed:
             self.drop()
         if marks or self.node:
-            self._write(self.need(), marks)
+            self.write(marks)
         self.shown, self._shown_on = list(marks), self.node
 
     def _read(self) -> dict[int, Mark]:
         """By index. The point that hovers under the mouse while placing is left out."""
         node = self.node
         return {
-            n: Mark(
-                tuple(flip(node.GetNthControlPointPosition(n)).tolist()),
-                node.GetNthControlPointLabel(n),
-                node.GetNthControlPointDescription(n),
-            )
-            for n in range(node.GetNumberOfControlPoints())
+            n: Mark(point, node.GetNthControlPointLabel(n), node.GetNthControlPointDescription(n))
+            for n, point in enumerate(self.points())
             if node.GetNthControlPointPositionStatus(n) == node.PositionDefined
         }
 
-    def _write(self, node: Any, marks: Sequence[Mark]) -> None:
-        present = self._read()
+    def write(self, marks: Sequence[Mark]) -> None:
+        """Make the node's points these, in place, so that one under the mouse stays under it."""
+        node, present = self.need(), self._read()
         if list(present.values()) == list(marks):
             return
         indices = list(present)

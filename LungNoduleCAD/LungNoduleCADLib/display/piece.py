@@ -7,6 +7,7 @@ import slicer
 
 from LungCADCoreLib.coordinates import follow
 from LungCADCoreLib.state import remove_node
+from LungNoduleCADLib.display import pointer
 from LungNoduleCADLib.logic.store import Store
 
 
@@ -31,11 +32,14 @@ class Piece:
     def need(self) -> Any:
         """The node, made if it is not there."""
         if self.node is None:
-            self.store.set_drawn(self.role, self.create())
+            with pointer.kept():
+                self.store.set_drawn(self.role, self.create())
             follow(self.node, self.volume)
         return self.node
 
     def drop(self) -> None:
+        if self.node is not None and self.node is pointer.armed_node():
+            pointer.disarm()
         remove_node(self.node)
 
     def place(self, view_ids: Sequence[str], visible: bool) -> None:

@@ -1,5 +1,7 @@
 """What a click in a slice view places."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import slicer
@@ -18,7 +20,7 @@ def armed_node() -> Any:
     interaction = interaction_node()
     if interaction.GetCurrentInteractionMode() != interaction.Place:
         return None
-    return slicer.mrmlScene.GetNodeByID(selection_node().GetActivePlaceNodeID())
+    return slicer.mrmlScene.GetNodeByID(selection_node().GetActivePlaceNodeID() or "")
 
 
 def arm(node: Any, *, repeat: bool) -> None:
@@ -35,3 +37,12 @@ def disarm() -> None:
     interaction = interaction_node()
     if interaction.GetCurrentInteractionMode() == interaction.Place:
         interaction.SetCurrentInteractionMode(interaction.ViewTransform)
+
+
+@contextmanager
+def kept() -> Iterator[None]:
+    """Keep placing on the same node through the block. Slicer turns to any markups node that is added."""
+    node, repeat = armed_node(), interaction_node().GetPlaceModePersistence()
+    yield
+    if node is not None and armed_node() is not node:
+        arm(node, repeat=repeat)

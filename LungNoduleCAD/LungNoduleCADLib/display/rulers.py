@@ -1,6 +1,12 @@
-"""A pair of diameters as rulers that the reader can drag or draw."""
+"""A pair of diameters as rulers that the reader can drag or draw.
+
+The four ends are points of their own, and the lines are locked and follow them. A line that could be picked would
+take the mouse from every seed and ruler end that it passes.
+"""
 
 from dataclasses import replace
+
+from slicer.i18n import tr as _
 
 from lungcad.export.wording import millimetres
 from lungcad.nodule.result import Diameters, Ruler
@@ -9,46 +15,51 @@ from LungNoduleCADLib.display.marks import Mark, Marks, Style
 from LungNoduleCADLib.logic.places import diameters_of
 from LungNoduleCADLib.logic.store import Store
 
-_LINE = "vtkMRMLMarkupsLineNode"
+_ENDS = 4
 
 
 class Rulers:
-    def __init__(self, store: Store, role: str, styles: tuple[Style, Style], *, labelled: bool) -> None:
+    def __init__(self, store: Store, role: str, style: Style, *, labelled: bool) -> None:
+        names = {"Long": _("{rulers}, long axis"), "Short": _("{rulers}, short axis")}
+        line = replace(style, node_class="vtkMRMLMarkupsLineNode", locked=True)
+        self.ends = Marks(store, role, style)
         self.lines = [
-            Marks(store, role + axis, replace(style, node_class=_LINE))
-            for axis, style in zip(("Long", "Short"), styles, strict=True)
+            Marks(store, role + axis, replace(line, name=name.format(rulers=style.name)))
+            for axis, name in names.items()
         ]
-        self.drawing = False
         self._labelled = labelled
 
     def start_drawing(self) -> None:
         """Have the next four clicks draw both rulers."""
-        pointer.disarm()
         for line in self.lines:
-            line.drop()
-        pointer.arm(self.lines[0].need(), repeat=False)
-        self.drawing = True
+            line.need()
+        pointer.arm(self.ends.need(), repeat=True)
+        self.ends.show([])
+        self.trace()
 
     def changed(self) -> Diameters | None:
-        """The diameters, if the reader has dragged a ruler or has finished drawing both."""
-        changes = [line.changed() for line in self.lines]
-        ends = [line.shown if marks is None else marks for line, marks in zip(self.lines, changes, strict=True)]
-        if self.drawing and pointer.armed_node() not in [line.node for line in self.lines if line.node]:
-            self.drawing = len(ends[0]) == 2 and self.lines[1].node is None
-            if self.drawing:
-                pointer.arm(self.lines[1].need(), repeat=False)
-        if self.drawing or not any(changes) or any(len(pair) != 2 for pair in ends):
+        """The diameters, if the reader has dragged an end or has drawn all four."""
+        marks = self.ends.changed()
+        if marks is None or len(marks) < _ENDS:
             return None
-        return diameters_of(*(Ruler(start.point, end.point) for start, end in ends))
+        if self.ends.armed:
+            pointer.disarm()
+        return diameters_of(*(Ruler(marks[n].point, marks[n + 1].point) for n in (0, 2)))
 
     def show(self, diameters: Diameters | None) -> None:
-        if not self.drawing:
-            for line, ruler in zip(
-                self.lines, (diameters.long, diameters.short) if diameters else (None, None), strict=True
-            ):
-                line.show(self._marks(ruler) if ruler else [])
+        if not self.ends.armed:
+            rulers = (diameters.long, diameters.short) if diameters else ()
+            self.ends.show([Mark(point) for ruler in rulers for point in (ruler.start, ruler.end)])
+        for line in self.lines:
+            line.need() if self.ends.node else line.drop()
+        self.trace()
 
-    def _marks(self, ruler: Ruler) -> list[Mark]:
-        # A label starts at its point and runs to the viewer's right, so it goes on the end that lies that way.
-        start, end = sorted((ruler.start, ruler.end), key=lambda point: point[0] + point[1] / 100 + point[2] / 10**4)
-        return [Mark(start), Mark(end, f" {millimetres(ruler.length_mm)}" if self._labelled else "")]
+    def trace(self) -> None:
+        """Make the lines and their lengths follow the ends, the one under the mouse too. It adds no node."""
+        points = self.ends.points()
+        for n, line in enumerate(self.lines):
+            if line.node:
+                # A label runs from its point to the viewer's right, so it goes on the end that lies that way.
+                ends = sorted(points[2 * n : 2 * n + 2], key=lambda point: point[0] + point[1] / 100 + point[2] / 10**4)
+                length = f"  {millimetres(Ruler(*ends).length_mm)}" if self._labelled and len(ends) == 2 else ""
+                line.write([Mark(ends[0]), Mark(ends[1], length)] if len(ends) == 2 else [])

@@ -20,6 +20,7 @@ _EVENTS = {
     "vtkMRMLMarkupsROINode": (_MODIFIED,),
     "vtkMRMLSegmentationNode": (
         _Segments.SourceRepresentationModified,
+        _Segments.RepresentationModified,
         _Segments.SegmentModified,
         _Segments.SegmentRemoved,
     ),
@@ -36,10 +37,13 @@ _EVENTS = {
 
 
 class Watch:
-    """Calls `on_change` from inside VTK's events, where it must only schedule work."""
+    """Calls `on_move` while a point moves, and `on_change` once something has changed.
 
-    def __init__(self, on_change: Callable[[], None]) -> None:
-        self._on_change = on_change
+    Both run inside VTK's events, where no node may be added or removed.
+    """
+
+    def __init__(self, on_change: Callable[[], None], on_move: Callable[[], None]) -> None:
+        self._on_change, self._on_move = on_change, on_move
         self._tags: dict[Any, list[int]] = {}
         self._dragged: Any = None
         self._muted = False
@@ -71,8 +75,13 @@ class Watch:
             markups = node.IsA("vtkMRMLMarkupsNode")
             if markups and event in (_Markups.PointStartInteractionEvent, _Markups.PointEndInteractionEvent):
                 self._dragged = node if event == _Markups.PointStartInteractionEvent else None
+            if self._muted:
+                return
             hovering = markups and node.GetNumberOfDefinedControlPoints() < node.GetNumberOfControlPoints()
-            if not (self._muted or self.dragging or (hovering and event == _Markups.PointModifiedEvent)):
+            if self.dragging or (hovering and event == _Markups.PointModifiedEvent):
+                with self.muted():
+                    self._on_move()
+            else:
                 self._on_change()
 
         return observe

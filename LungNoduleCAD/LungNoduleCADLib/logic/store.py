@@ -108,9 +108,15 @@ def drawn_nodes(reading_node: Any) -> dict[str, Any]:
     return {role: node for role, node in nodes.items() if node}
 
 
+def remove_drawn(reading_node: Any) -> None:
+    """Remove the nodes that show a reading. The colours go last, as a legend cannot do without them."""
+    for node in sorted(drawn_nodes(reading_node).values(), key=lambda node: node.IsA("vtkMRMLColorNode")):
+        remove_node(node)
+
+
 def remove_orphans() -> None:
     """Remove the readings whose CT has been deleted, with all that shows them."""
     for node in reading_nodes():
         if node.GetNodeReference(CT) is None:
-            for each in (*drawn_nodes(node).values(), node):
-                remove_node(each)
+            remove_drawn(node)
+            remove_node(node)
