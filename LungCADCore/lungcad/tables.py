@@ -50,9 +50,9 @@ class Table:
     def __contains__(self, column: str) -> bool:
         return column_key(column) in self.positions
 
-    def is_same(self, column: str, other: str) -> bool:
-        """Whether the table has a column that goes by both names."""
-        return column in self and self.positions[column_key(column)] == self.positions.get(column_key(other))
+    def position(self, column: str) -> int | None:
+        """The place of a column, by any of its names."""
+        return self.positions.get(column_key(column))
 
     def is_numeric(self, column: str) -> bool:
         """Whether at least half of a column's values are numbers, so that any others are slips."""
@@ -86,7 +86,7 @@ class Row:
 
     def text(self, column: str) -> str:
         """The cell as typed, so an ID such as 007 is kept."""
-        position = self.table.positions.get(column_key(column))
+        position = self.table.position(column)
         return "" if position is None else self.cells[position]
 
     def filled(self, column: str) -> str:
@@ -102,7 +102,7 @@ class Row:
     def number(self, column: str) -> float:
         """The cell as a finite number, with a decimal point or comma."""
         text = self.filled(column)
-        mark = self.table._decimal_mark(self.table.positions[column_key(column)])
+        mark = self.table._decimal_mark(self.table.position(column))
         # Spreadsheets that write decimal commas separate by semicolons, so elsewhere 1.234 is what it seems.
         if mark is None and self.table.separator != ";" and "," not in text:
             mark = "."

@@ -132,6 +132,17 @@ def test_a_feature_table_trains_the_model_that_its_patches_do(patches, tmp_path)
     assert "made with window 16, not 31" in refusal("train", "parenchyma", table, tmp_path / "c", "--window", 31)
 
 
+def test_a_class_of_dense_tissue_is_known_to_the_model_by_way_of_a_feature_table(patches, tmp_path):
+    stack = sitk.GetArrayFromImage(sitk.ReadImage(patches.parent / "0.nrrd"))
+    stack[10:, 4:, 4:] += 750
+    sitk.WriteImage(sitk.GetImageFromArray(stack), tmp_path / "s.nrrd")
+    rows = [{"file": "s.nrrd", "frame": n, "label": "normal" if n < 10 else "dense"} for n in range(20)]
+    write_table(tmp_path / "t.csv", list(rows[0]), rows)
+    research("features", "parenchyma", tmp_path / "t.csv", tmp_path / "f")
+    research("train", "parenchyma", tmp_path / "f" / "features.csv", tmp_path / "m", "--repeats", 1)
+    assert load_model(tmp_path / "m" / "model.npz").knows_dense_tissue
+
+
 def test_feature_sets_are_compared_for_both_classifiers(patches, tmp_path):
     names = "kurtosis,cluster_count,circularity_sd"
     metrics = research("evaluate", "parenchyma", patches, tmp_path, "--features", names, "--repeats", 2)

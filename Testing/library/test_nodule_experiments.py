@@ -40,7 +40,7 @@ def rows():
             "subset": ("primary" if n % 4 == 1 else "metastatic") if n % 2 else "",
             "shape_volume_mm3": random.normal(0.3 * (n % 2)),
             "T_own": random.normal(),
-            "RA3": random.normal(2.5 * (n % 2)),
+            "ra3": random.normal(2.5 * (n % 2)),
             "age": random.integers(40, 80) if n > 3 else None,
             "sex": "FM"[n // 4 % 2],
             "site": "north",
@@ -51,11 +51,13 @@ def rows():
 
 def test_table_1_covers_the_papers_spaces_and_subsets(rows, tmp_path):
     metrics = research("evaluate", "nodules", save(tmp_path / "t.csv", rows), tmp_path / "out")
-    assert {name: each["nodules"] for name, each in metrics["subsets"].items()} == dict(
-        all=80, primary=60, metastatic=60
-    )
+    assert {name: each["nodules"] for name, each in metrics["subsets"].items()} == {
+        "all": 80,
+        "primary": 60,
+        "metastatic": 60,
+    }
     whole = metrics["subsets"]["all"]
-    assert {name: each["features_offered"] for name, each in whole["spaces"].items()} == dict(MT=2, MTG=3, MTGD=5)
+    assert {name: each["features_offered"] for name, each in whole["spaces"].items()} == {"MT": 2, "MTG": 3, "MTGD": 5}
     assert metrics["test_az"] == whole["spaces"]["MTGD"]["test_az"] > 0.9
     assert whole["spaces"]["MTG"]["times_selected"]["RA3"] == 20
     assert whole["comparisons"]["MTG - MT"]["p_value"] < 0.001
@@ -86,8 +88,8 @@ def test_two_processes_give_the_scores_of_one():
 @pytest.mark.parametrize(
     ("column", "value", "message"),
     [
-        ("RA3", "", "line 7, column RA3: the empty cell"),
-        ("RA3", "big", "line 7, column RA3: 'big' is not a number"),
+        ("ra3", "", "line 7, column RA3: the empty cell"),
+        ("ra3", "big", "line 7, column RA3: 'big' is not a number"),
         ("malignant", 2, "line 7, column malignant: '2' is none of"),
         ("patient_id", "", "line 7, column patient_id"),
     ],

@@ -18,16 +18,22 @@ def feature_columns(table: Table, reserved: Collection[str], also: Collection[st
     """
 
     def is_feature(heading: str) -> bool:
-        if any(table.is_same(heading, name) for name in also):
+        if table.position(heading) in map(table.position, also):
             return not all(row.is_missing(heading) for row in table.rows)
         return not _NUMBERING.fullmatch(heading) and table.is_numeric(heading)
 
-    free = [heading for heading in table.headings if not any(table.is_same(heading, name) for name in reserved)]
+    free = [heading for heading in table.headings if table.position(heading) not in map(table.position, reserved)]
     names = list(filter(is_feature, free))
     if not names:
         raise InputError(f"{table.path.name} has neither numeric features nor scans with places in them.")
     others = [heading for heading in free if heading not in names]
     return names, [f"Columns not used, being IDs, text or empty: {', '.join(others)}."] if others else []
+
+
+def usual_spellings(table: Table, headings: Sequence[str], known: Collection[str]) -> list[str]:
+    """The headings, with those of `known` features spelt as LungCAD spells them."""
+    spellings = {table.position(name): name for name in known}
+    return [spellings.get(table.position(heading), heading) for heading in headings]
 
 
 def only_value(rows: Sequence[Row], column: str) -> str:

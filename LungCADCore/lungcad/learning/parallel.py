@@ -25,6 +25,8 @@ def run_all(
 ) -> list[Result]:
     """`work` for each item, in order, in `jobs` processes: one a core by default, and this one alone for 1."""
     results = []
+    if progress:
+        progress(0, len(items))
     with parallel_config("loky", inner_max_num_threads=1):
         for result in Parallel(jobs or -1, return_as="generator", max_nbytes=None)(map(delayed(work), items)):
             results.append(result)

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from lungcad.errors import InputError
-from lungcad.learning.feature_tables import feature_columns, only_value
+from lungcad.learning.feature_tables import feature_columns, only_value, usual_spellings
 from lungcad.learning.hrct.regions import Labels
+from lungcad.learning.parenchyma.training import dense_centres
 from lungcad.parenchyma.features import (
     ALL_FEATURES,
     PAPER_FEATURES,
@@ -17,19 +18,24 @@ from lungcad.parenchyma.features import (
     FeatureSettings,
     patch_features,
 )
-from lungcad.tables import Row, write_table
+from lungcad.tables import YES_NO, Row, write_table
 
 FEATURE_SETS = {"texture": TEXTURE_FEATURES, "shape": SHAPE_FEATURES, "paper": PAPER_FEATURES, "all": ALL_FEATURES}
 _SETTINGS = [field.name for field in fields(FeatureSettings)]
-_DESCRIPTIONS = ("label", "patient_id", "overlap_group", "frame", "duplicate_of", "L", "P", "S", *_SETTINGS)
+_DENSE = "in_dense_tissue"
+_DESCRIPTIONS = (_DENSE, "label", "patient_id", "overlap_group", "frame", "duplicate_of", "L", "P", "S", *_SETTINGS)
 
 
 @dataclass(frozen=True, eq=False)
 class Samples:
+    """Regions (rows of `values`) and their features."""
+
     names: tuple[str, ...]
     values: np.ndarray
     labels: Labels
     settings: FeatureSettings
+    dense: np.ndarray
+    """Whether each region lies in dense tissue, which a model labels only if it has learnt from such regions."""
     notes: tuple[str, ...] = ()
 
     def columns(self, names: Sequence[str]) -> np.ndarray:
@@ -49,6 +55,7 @@ class Samples:
         labels, settings = self.labels, asdict(self.settings)
         known = {"label": labels.classes, "patient_id": labels.subjects, "overlap_group": labels.overlaps}
         columns = {name: values for name, values in known.items() if values is not None}
+        columns[_DENSE] = self.dense.astype(int)
         columns |= dict(zip(self.names, self.values.T, strict=True))
         rows = ({**dict(zip(columns, row, strict=True)), **settings} for row in zip(*columns.values(), strict=True))
         write_table(path, [*columns, *settings], rows)
@@ -62,7 +69,7 @@ def feature_names(text: str) -> tuple[str, ...]:
 
 def measure_samples(pixels: np.ndarray, labels: Labels, names: Sequence[str], settings: FeatureSettings) -> Samples:
     """The features of the central window of each region."""
-    return Samples(tuple(names), patch_features(pixels, names, settings), labels, settings)
+    return Samples(tuple(names), patch_features(pixels, names, settings), labels, settings, dense_centres(pixels))
 
 
 def read_samples(rows: Sequence[Row], labels: Labels, names: Sequence[str] | None, asked: Mapping[str, int]) -> Samples:
@@ -70,7 +77,8 @@ def read_samples(rows: Sequence[Row], labels: Labels, names: Sequence[str] | Non
     table = rows[0].table
     notes: list[str] = []
     if names is None:
-        names, notes = feature_columns(table, _DESCRIPTIONS)
+        headings, notes = feature_columns(table, _DESCRIPTIONS)
+        names = usual_spellings(table, headings, ALL_FEATURES)
     elif absent := [name for name in names if name not in table]:
         raise InputError(f"{table.path.name} has no column {', '.join(absent)}.")
     stated = {name: rows[0].integer(name) for name in _SETTINGS if only_value(rows, name)}
@@ -78,4 +86,5 @@ def read_samples(rows: Sequence[Row], labels: Labels, names: Sequence[str] | Non
         if asked.get(name, value) != value:
             raise InputError(f"The features in {table.path.name} were made with {name} {value}, not {asked[name]}.")
     values = np.array([[row.number(name) for name in names] for row in rows])
-    return Samples(tuple(names), values, labels, FeatureSettings(**{**asked, **stated}), tuple(notes))
+    dense = np.array([bool(row.choice(_DENSE, YES_NO)) for row in rows])
+    return Samples(tuple(names), values, labels, FeatureSettings(**{**asked, **stated}), dense, tuple(notes))

@@ -30,6 +30,7 @@ def train_tissue_model(
         credit=credit,
         accuracy=plain(accuracy),
         seed=classifier.seed,
+        dense=samples.dense,
     ).save(folder / MODEL)
     write_confusion(folder, accuracy, study.labels.names)
     return {"classifier": classifier.kind, **accuracy}

@@ -11,6 +11,8 @@ from scipy import sparse
 
 _RIDGE = 1e-12
 """Added to each standardised variance, so that a constant feature has F = 0 instead of 0 / 0."""
+_KEPT_BYTES = 2**28
+"""Past this, the kept rows of W are forgotten. Only tables of thousands of features get there."""
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,8 @@ class Folds:
         return values.sum(axis=0) - self._left_out @ values
 
     def _slots(self, chosen: np.ndarray) -> np.ndarray:
+        if self._slot.max() * self._diagonal.nbytes > _KEPT_BYTES and np.any(self._slot[chosen] < 0):
+            self._slot[:] = -1
         for feature in np.unique(chosen[self._slot[chosen] < 0]):
             slot = self._slot[feature] = self._slot.max() + 1
             if slot == len(self._scatter):

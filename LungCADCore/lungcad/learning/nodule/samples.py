@@ -3,15 +3,18 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
 from lungcad.columns import read_sex
 from lungcad.errors import InputError
-from lungcad.learning.feature_tables import feature_columns, only_value
+from lungcad.learning.feature_tables import feature_columns, only_value, usual_spellings
 from lungcad.learning.nodule.cases import LABEL_COLUMNS, label_column, nodule_name, read_truth
 from lungcad.learning.nodule.extraction import BASELINE, DESCRIPTIONS
+from lungcad.nodule.analysis import measure_nodule
 from lungcad.nodule.features import feature_group
+from lungcad.scan import Grid, Scan
 from lungcad.tables import Row, Table
 
 MAX_FEATURES = 2000
@@ -84,10 +87,11 @@ def read_samples(table: Table, label: str | None = None) -> Samples:
         raise InputError(f"{table.path.name} has {len(names)} features. The limit is {MAX_FEATURES}.")
     if len(rows) < len(table.rows):
         notes.append(f"{len(table.rows) - len(rows)} nodules without a label, or indeterminate, are left out.")
-    groups = tuple(_group(table, name) for name in names)
+    names = usual_spellings(table, names, computed_features())
+    groups = tuple(map(_group, names))
     columns = [
-        _demographic(rows, name, notes) if group == "D" else [row.number(name) for row in rows]
-        for name, group in zip(names, groups, strict=True)
+        _demographic(rows, name, notes) if name in _DEMOGRAPHICS else [row.number(name) for row in rows]
+        for name in names
     ]
     return Samples(
         tuple(names),
@@ -103,16 +107,25 @@ def read_samples(table: Table, label: str | None = None) -> Samples:
     )
 
 
-def _group(table: Table, name: str) -> str:
-    if prefix := re.match("([MTGD])[_:]", name):
-        return prefix[1]
-    return "D" if any(table.is_same(name, known) for known in _DEMOGRAPHICS) else feature_group(name)
+@cache
+def computed_features() -> tuple[str, ...]:
+    """The names of the features that a click gives, found by measuring a ball."""
+    grid = Grid((24, 24, 24), np.zeros(3), np.eye(3)[::-1])
+    ball = np.linalg.norm(np.indices(grid.shape) - 12, axis=0) < 4
+    scan = Scan.from_array(np.where(ball, 0, -850).astype(np.int16), grid)
+    return tuple(measure_nodule(scan, grid.image(ball), age_years=60, sex="female").features)
+
+
+def _group(name: str) -> str:
+    if name in computed_features():
+        return feature_group(name)
+    prefix = re.match("([MTGD])[_: ]", name.upper())
+    return prefix[1] if prefix else "X"
 
 
 def _demographic(rows: Sequence[Row], name: str, notes: list[str]) -> np.ndarray:
     """Age and sex are often known for only some patients. The others get the median, which ignores the labels."""
-    table = rows[0].table
-    if table.is_same(name, "sex") and not table.is_numeric(name):
+    if name == "sex" and not rows[0].table.is_numeric(name):
         values = np.array([sex and sex == "male" for sex in map(read_sex, rows)], float)
     else:
         values = np.array([row.optional_number(name) for row in rows], float)

@@ -5,7 +5,7 @@ from pathlib import Path
 from lungcad.errors import InputError
 from lungcad.learning.nodule.feature_spaces import compare_feature_spaces
 from lungcad.learning.nodule.lda import require_patients, train_stepwise_lda
-from lungcad.learning.nodule.samples import Samples
+from lungcad.learning.nodule.samples import Samples, computed_features
 from lungcad.learning.parallel import Stages
 from lungcad.learning.reports import MODEL, Metrics, plain
 from lungcad.nodule.score import ScoreModel
@@ -31,9 +31,9 @@ def train_score_model(
     }
     table = dict(zip(samples.names, samples.values.T, strict=True))
     ScoreModel.linear(name, weights, lda.intercept, table, samples.malignant, plain(about)).save(folder / MODEL)
-    if not samples.outline:
-        metrics["notes"].append("The model can score a click only if `lungcad features` computes its features.")
-    elif samples.outline != "learned":
+    if foreign := [feature for feature in weights if feature not in computed_features()]:
+        metrics["notes"].append(f"The model cannot score a click, as LungCAD does not compute {', '.join(foreign)}.")
+    elif samples.outline not in ("", "learned"):
         metrics["notes"].append(
             f'The accuracy holds for "{samples.outline}" outlines, but a click makes "learned" ones.'
         )
