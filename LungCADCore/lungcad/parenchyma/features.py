@@ -7,7 +7,14 @@ import numpy as np
 
 from lungcad.errors import InputError
 from lungcad.parenchyma.paper_features import SHAPE_FEATURES, TEXTURE_FEATURES, shape_features, texture_features
-from lungcad.parenchyma.robust_features import DENSE_FEATURES, ROBUST_FEATURES, dense_features, robust_features
+from lungcad.parenchyma.robust_features import (
+    DENSE_FEATURES,
+    ROBUST_FEATURES,
+    WALL_FEATURES,
+    dense_features,
+    robust_features,
+    wall_features,
+)
 from lungcad.texture.windows import Windows
 
 __all__ = [
@@ -17,6 +24,7 @@ __all__ = [
     "ROBUST_FEATURES",
     "SHAPE_FEATURES",
     "TEXTURE_FEATURES",
+    "WALL_FEATURES",
     "FeatureSettings",
     "check_feature_names",
     "patch_features",
@@ -24,7 +32,7 @@ __all__ = [
 ]
 
 PAPER_FEATURES = TEXTURE_FEATURES + SHAPE_FEATURES
-ALL_FEATURES = PAPER_FEATURES + ROBUST_FEATURES + DENSE_FEATURES
+ALL_FEATURES = PAPER_FEATURES + ROBUST_FEATURES + WALL_FEATURES + DENSE_FEATURES
 _PIXELS_AT_ONCE = 2**17
 
 
@@ -60,6 +68,7 @@ def window_features(hu: np.ndarray, windows: Windows, names: Sequence[str], sett
         TEXTURE_FEATURES: lambda: texture_features(hu, windows, settings.run_bins, settings.cooccurrence_bins),
         SHAPE_FEATURES: lambda: shape_features(hu, windows, settings.tophat_size),
         ROBUST_FEATURES: lambda: robust_features(hu, windows),
+        WALL_FEATURES: lambda: wall_features(hu, windows),
         DENSE_FEATURES: lambda: dense_features(hu, windows),
     }
     found: dict[str, np.ndarray] = {}

@@ -15,11 +15,12 @@ from lungcad.parenchyma.sharpness import (
     modulation_transfer,
     relative_sharpness,
 )
+from lungcad.texture.filters import blur
 
 MODEL_PIXEL_MM = 0.7
 """The training patches' pixel size is not recorded. This is the one assumed."""
-NOISIEST_HU = 19.0
-"""`fine_noise` of the noisiest tenth of the training patches. A scan above it is smoothed down to it."""
+NOISIEST_HU = 15.0
+"""`feature_noise` near the top of what the models train on. A scan above it is smoothed down to it."""
 _SMOOTHINGS_MM = (0.0, 0.25, 0.35, 0.45, 0.6)
 _SAMPLE_SLICES = 9
 _MARGIN_MM = 6
@@ -94,6 +95,12 @@ def fine_noise(hu: np.ndarray, lung: np.ndarray) -> float:
     return 1.4826 * float(np.median(np.abs(hu - ndimage.uniform_filter(hu, 3))[calm])) if calm.any() else 0.0
 
 
+def feature_noise(hu: np.ndarray) -> float:
+    """The noise of a harmonised image that gets through the features' first blur."""
+    lung = hu < OUTSIDE_HU
+    return fine_noise(blur(hu[None])[0] / 16, lung) if lung.any() else 0.0
+
+
 def sample_slices(images: np.ndarray, lungs: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """A few slices that split the lung into equal parts, and their lung masks."""
     volume = np.cumsum([np.count_nonzero(lung) for lung in lungs])
@@ -145,7 +152,7 @@ def _smoothing_needed(harmoniser: Harmoniser, parts: list[tuple[np.ndarray, np.n
     noises = []
     for smoothing_mm in _SMOOTHINGS_MM:
         corrected = [replace(harmoniser, smoothing_mm=smoothing_mm).apply(*part).hu for part in parts]
-        noises.append(np.median([fine_noise(hu, hu < OUTSIDE_HU) for hu in corrected if hu.min() < OUTSIDE_HU] or [0]))
+        noises.append(np.median([feature_noise(hu) for hu in corrected]))
         if noises[-1] <= NOISIEST_HU:
             break
     return float(np.sqrt(np.interp(NOISIEST_HU, noises[::-1], np.square(_SMOOTHINGS_MM[: len(noises)])[::-1])))

@@ -14,13 +14,21 @@ DENSE_HU = -600
 
 
 def dense_share(hu: np.ndarray) -> np.ndarray:
-    """The share of the lung within about 5 mm of each pixel that is dense. Vessels are too thin to reach one half."""
+    """Above 0.5 where the lung is mostly dense: solid for some 5 mm around, or a dense mesh for some 10 mm.
+
+    Vessels are too thin for the first, and too far apart for the second.
+    """
     lung = (hu < OUTSIDE_HU).astype(np.float32)
     # The pleura's own blurred edge is no evidence either way.
-    dense = (hu > DENSE_HU) * spread(lung, np.minimum)
+    solid = (hu > DENSE_HU) & spread(spread(hu < OUTSIDE_HU, np.minimum), np.minimum)
+    mesh = solid
+    for combine, step in ((np.maximum, 1), (np.maximum, 2), (np.minimum, 2), (np.minimum, 1)):
+        mesh = spread(mesh, combine, step)
+    solid, mesh = solid * lung, mesh * lung
     for step in (1, 2, 4, 4):
-        dense, lung = blur(dense, step), blur(lung, step)
-    return dense / np.maximum(lung, 1)
+        solid, mesh, lung = blur(solid, step), blur(mesh, step), blur(lung, step)
+    near, far = solid / np.maximum(lung, 1), blur(mesh, 8) / np.maximum(blur(lung, 8), 1)
+    return np.maximum(near - 0.05, far - 0.05)
 
 
 def label_slice(

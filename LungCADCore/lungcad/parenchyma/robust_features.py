@@ -16,14 +16,16 @@ _MEASURES = (
     "level",
     *(f"below_{-hu}" for hu in _DENSITY_STEPS_HU),
     *(f"{scale}_{kind}" for scale in ("small", "large") for kind in ("dips", "holes", "deep_holes", "ridges")),
-    *("grain", "fine_slope", "coarse_slope", "dark_slope", "patchiness", "pits", "valleys"),
+    *("slope", "pits", "valleys"),
 )
-_TAPERS = {"wide": 1 / 3, "centre": 1 / 7}
+_TAPERS = {"wide": 0.4, "centre": 0.19}
 """The sigma of each Gaussian weighting, as a share of the window. Lesions tend to be centred in training patches."""
 ROBUST_FEATURES = tuple(f"{measure}_{taper}" for measure in _MEASURES for taper in _TAPERS)
 _DENSE_STEPS_HU = (-700, -500, -200)
 DENSE_FEATURES = ("tissue_level", "tissue_slope", *(f"above_{-hu}" for hu in _DENSE_STEPS_HU))
 """These see vessels and solid tissue too, so that a taught model can know fibrosis or consolidation."""
+WALL_FEATURES = tuple(f"wall_{taper}" for taper in _TAPERS)
+"""How near the chest wall is, which paraseptal emphysema needs and the other classes must not depend on."""
 OUTSIDE_HU = 3000
 """What a slice holds outside the lung when its features are computed."""
 _TINY = np.float32(1e-6)
@@ -31,7 +33,7 @@ _TINY = np.float32(1e-6)
 
 def robust_features(hu: np.ndarray, windows: Windows) -> list[np.ndarray]:
     """`ROBUST_FEATURES`: weighted means of maps of density, holes and roughness."""
-    weight = _ramp(spread(hu, np.maximum), -400, -600)
+    weight = lung_weight(hu)
     tapers = [_taper(windows.size, share) for share in _TAPERS.values()]
     totals = [windows.weighted_sum(weight, taper, taper) + _TINY for taper in tapers]
     features = []
@@ -42,20 +44,35 @@ def robust_features(hu: np.ndarray, windows: Windows) -> list[np.ndarray]:
     return features
 
 
+def lung_weight(hu: np.ndarray) -> np.ndarray:
+    """1 in clear lung, falling to 0 at the wall, and in and around vessels and the bronchi that run with them."""
+    weight = _ramp(spread(hu, np.maximum), -350, -600)
+    level = _average(hu, weight, (1, 2, 4, 8))
+    brighter = np.clip(np.minimum(hu, -400) - level - 80, 0, 300)
+    halo = _average(brighter, np.ones_like(hu), (1, 2, 2))
+    return weight * (0.02 + 0.98 * _ramp(halo, 45, 10))
+
+
+def wall_features(hu: np.ndarray, windows: Windows) -> list[np.ndarray]:
+    """`WALL_FEATURES`: the share of solid tissue that is wider than most vessels."""
+    wall = spread(spread(hu > -350, np.minimum), np.minimum, 2).astype(np.float32)
+    tapers = (_taper(windows.size, share) for share in _TAPERS.values())
+    return [np.sqrt(windows.weighted_sum(wall, taper, taper)) / taper.sum() for taper in tapers]
+
+
 def dense_features(hu: np.ndarray, windows: Windows) -> list[np.ndarray]:
     """`DENSE_FEATURES`."""
     weight = (spread(hu, np.maximum) < OUTSIDE_HU).astype(np.float32)
     fine = _average(np.clip(hu, -1024, 200), weight, (1,))
     taper = _taper(windows.size, _TAPERS["centre"])
     total = windows.weighted_sum(weight, taper, taper) + _TINY
-    maps = (fine + 1024, _slope(fine, weight, 1), *(_ramp(fine, step - 50, step + 50) for step in _DENSE_STEPS_HU))
+    maps = (fine + 1024, _slope(fine, weight), *(_ramp(fine, step - 50, step + 50) for step in _DENSE_STEPS_HU))
     return [np.sqrt(np.abs(windows.weighted_sum(measure * weight, taper, taper)) / total) for measure in maps]
 
 
 def _maps(hu: np.ndarray, weight: np.ndarray) -> Iterator[np.ndarray]:
     """One fresh, non-negative map for each of `_MEASURES`."""
-    fine = _average(hu, weight, (1,))
-    small = _average(fine, weight, (1,))
+    small = _average(hu, weight, (1, 1))
     # Small vessels pass the weights. Capping them keeps the lung between them from looking like holes.
     around = _average(small, weight, (2, 4, 8))
     around = _average(np.minimum(small, around + 15), weight, (2, 4, 8))
@@ -70,20 +87,14 @@ def _maps(hu: np.ndarray, weight: np.ndarray) -> Iterator[np.ndarray]:
         yield np.maximum(dip - depth, 0)
         yield np.maximum(dip - 2 * depth, 0)
         yield _ramp(dip, -depth / 2, -2 * depth)
-    yield np.minimum(np.abs(fine - small), 6) * (small < around + 10)
-    yield _slope(capped, weight, 1)
-    slope = _slope(large, weight, 2)
-    dark = slope * _ramp(large - around, 0, -10)
-    yield slope
-    yield dark
-    yield _slope(around, weight, 4)
+    yield _slope(capped, weight)
     yield from _hollows(_average(capped, weight, (1,)), weight)
 
 
 def _hollows(image: np.ndarray, weight: np.ndarray, step: int = 3) -> Iterator[np.ndarray]:
     """How far a pixel lies below its neighbours on all sides (a pit), and on two opposite sides (a valley)."""
     height, width = image.shape[1:]
-    framed = np.pad(np.where(weight > 0.5, image, np.float32(-2000)), ((0, 0), (step, step), (step, step)), "edge")
+    framed = np.pad(np.where(weight > 0.3, image, np.float32(-2000)), ((0, 0), (step, step), (step, step)), "edge")
 
     def moved(down: int, across: int) -> np.ndarray:
         return framed[:, step + down : step + down + height, step + across : step + across + width]
@@ -101,11 +112,11 @@ def _average(image: np.ndarray, weight: np.ndarray, steps: tuple[int, ...]) -> n
     return total / (weight + _TINY)
 
 
-def _slope(image: np.ndarray, weight: np.ndarray, step: int) -> np.ndarray:
+def _slope(image: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """The size of the differences to the next pixels down and across, where those have weight."""
     down, across = np.zeros_like(image), np.zeros_like(image)
-    down[:, :-step] = (image[:, step:] - image[:, :-step]) * weight[:, step:]
-    across[:, :, :-step] = (image[:, :, step:] - image[:, :, :-step]) * weight[:, :, step:]
+    down[:, :-1] = np.diff(image, axis=1) * weight[:, 1:]
+    across[:, :, :-1] = np.diff(image, axis=2) * weight[:, :, 1:]
     return np.sqrt(down * down + across * across)
 
 

@@ -55,7 +55,7 @@ class TeachingSet:
 
         `patient` defaults to DICOM's patient ID. A scan without one counts as a patient of its own.
         """
-        cutter, key = _Cutter(scan, lungs), scan_key(scan)
+        cutter, key = WindowCutter(scan, lungs), scan_key(scan)
         patient = (patient or "").strip() or scan.info.patient_id or key
         added = [
             MarkedRegion(patient, key, name.strip(), cutter.cut(cutter.spread_over(mask, name), FeatureSettings.window))
@@ -102,7 +102,7 @@ def cut_windows(scan: Scan, points: ArrayLike, window: int = FeatureSettings.win
     places = np.reshape(points, (-1, 3))
     for point in places:
         check_point(scan, point)
-    cutter = _Cutter(scan, None)
+    cutter = WindowCutter(scan)
     centres = np.clip(np.rint(cutter.slicing.grid.to_index(places)).astype(int), 0, np.array(cutter.lungs.shape) - 1)
     for point, centre in zip(places, centres, strict=True):
         if not cutter.lungs[tuple(centre)]:
@@ -110,10 +110,10 @@ def cut_windows(scan: Scan, points: ArrayLike, window: int = FeatureSettings.win
     return cutter.cut(centres, window)
 
 
-class _Cutter:
+class WindowCutter:
     """Cuts windows from a scan after the same harmonising as painting does."""
 
-    def __init__(self, scan: Scan, lungs: sitk.Image | None) -> None:
+    def __init__(self, scan: Scan, lungs: sitk.Image | None = None) -> None:
         self.slicing = slicing = Slicing(scan)
         self.images, self.lungs = slicing.view(scan.array), slicing.view(find_lungs(scan, lungs))
         self.harmoniser, _ = calibrate(self.images, self.lungs, slicing.grid.spacing_mm[1:])
@@ -129,6 +129,7 @@ class _Cutter:
         return marked[np.sort(np.random.default_rng(0).choice(len(marked), count, replace=False))]
 
     def cut(self, centres: np.ndarray, size: int) -> np.ndarray:
+        """The windows around indices (slice, row, column) of `lungs`."""
         windows = np.empty((len(centres), size, size), np.int16)
         for index in np.unique(centres[:, 0]):
             part, chosen = self.harmoniser.apply(self.images[index], self.lungs[index] > 0), centres[:, 0] == index

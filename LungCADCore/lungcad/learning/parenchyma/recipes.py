@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from lungcad.learning.parenchyma.anatomy import Anatomy
 from lungcad.learning.parenchyma.patches import CREDIT, SIX_CLASSES, THREE_CLASSES, Patches
 from lungcad.learning.parenchyma.training import train_model
-from lungcad.learning.parenchyma.variation import add_anatomy, change_scanner, scale_density, trap_air
-from lungcad.parenchyma.features import PAPER_FEATURES, ROBUST_FEATURES, patch_features
+from lungcad.learning.parenchyma.variation import change_scanner, scale_density, trap_air
+from lungcad.parenchyma.features import PAPER_FEATURES, ROBUST_FEATURES, WALL_FEATURES, patch_features
 from lungcad.parenchyma.model import SHIPPED_MODELS, ParenchymaModel
 
 AIR_TRAPPING = "AT"
@@ -52,10 +53,12 @@ class Recipe:
 
 
 _COSTS = ({"cost": 3.0}, {"cost": 30.0})
-_THREE_WEIGHTS = {"NT": 2.0, "CL1": 0.9, "CL2": 0.5, "CL3": 0.7, "PL": 0.5}
+_THREE_WEIGHTS = {"NT": 2.6, "CL1": 0.8, "CL2": 0.6, "CL3": 0.6, "PL": 0.4}
 RECIPES = {
-    "default": Recipe(THREE_CLASSES, ROBUST_FEATURES, "network", 24, (_NO_BO,), _COSTS, _THREE_WEIGHTS),
-    "six-class": Recipe({c: c for c in SIX_CLASSES}, ROBUST_FEATURES, "network", 24, (_NO_BO,), _COSTS, {"NT": 1.5}),
+    "default": Recipe(THREE_CLASSES, ROBUST_FEATURES, "network", 16, (_NO_BO,), _COSTS, _THREE_WEIGHTS),
+    "six-class": Recipe(
+        {c: c for c in SIX_CLASSES}, ROBUST_FEATURES + WALL_FEATURES, "network", 16, (_NO_BO,), _COSTS, {"NT": 1.5}
+    ),
     "paper-svm": Recipe(
         THREE_CLASSES,
         PAPER_FEATURES,
@@ -69,7 +72,7 @@ RECIPES = {
         {**THREE_CLASSES, AIR_TRAPPING: AIR_TRAPPING},
         ROBUST_FEATURES,
         "network",
-        24,
+        16,
         (_SIMULATED,),
         _COSTS,
         {**_THREE_WEIGHTS, AIR_TRAPPING: 0.4},
@@ -88,7 +91,7 @@ class Samples:
         return Samples(self.patches[chosen], self.features[chosen])
 
 
-def make_samples(recipe: Recipe, patches: Patches, seed: int = 0) -> Samples:
+def make_samples(recipe: Recipe, patches: Patches, anatomy: Anatomy, seed: int = 0) -> Samples:
     """Everything that this recipe trains on. A simulation keeps the group of its source, and so its fold."""
     rng = np.random.default_rng(seed)
     if AIR_TRAPPING in recipe.classes:
@@ -101,7 +104,10 @@ def make_samples(recipe: Recipe, patches: Patches, seed: int = 0) -> Samples:
         images = scale_density(
             patches.images.astype(np.float32), np.exp(low + (high - low) * rng.random(len(low)) ** 2)
         )
-        features.append(patch_features(change_scanner(add_anatomy(images, rng), rng), recipe.features))
+        # Diseased patches come with vessels of their own, so fewer of them are given more.
+        chosen = rng.random(len(patches)) < np.where(np.isin(patches.labels, ("NT", AIR_TRAPPING)), 0.8, 0.5)
+        images[chosen] = anatomy.lay_over(images[chosen], np.isin(patches.labels[chosen], ("CL1", "PS")), rng)
+        features.append(patch_features(change_scanner(images, rng), recipe.features))
     return Samples(patches, np.stack(features, axis=1, dtype=np.float32))
 
 

@@ -9,10 +9,9 @@ from sklearn.model_selection import GroupKFold
 
 from lungcad.errors import InputError
 from lungcad.learning.parenchyma.marks import TeachingSet
-from lungcad.learning.parenchyma.training import train_model
+from lungcad.learning.parenchyma.training import dense_centres, train_model
 from lungcad.learning.parenchyma.variation import change_scanner
 from lungcad.parenchyma.features import DENSE_FEATURES, ROBUST_FEATURES, patch_features
-from lungcad.parenchyma.labelling import dense_share
 from lungcad.parenchyma.model import ParenchymaModel
 from lungcad.parenchyma.robust_features import OUTSIDE_HU
 
@@ -20,7 +19,6 @@ _FEATURES = ROBUST_FEATURES + DENSE_FEATURES
 _MOST_FOLDS = 10
 _MOST_WINDOWS = 1500
 """Keeps training to seconds and painting quick. Every region keeps its share."""
-_DENSE_CLASS_SHARE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,11 +40,12 @@ def teach(marks: TeachingSet, name: str = "taught", *, progress: Callable[[int, 
     if len(names) < 2:
         raise InputError("Teaching needs marked regions of at least two classes.")
     windows, labels, patients = _samples(marks)
-    features = _varied_features(windows)
+    features, dense = _varied_features(windows), dense_centres(windows)
 
     def fit(chosen: np.ndarray) -> ParenchymaModel:
-        rows, truth = features[chosen].reshape(-1, len(_FEATURES)), labels[chosen].repeat(features.shape[1])
-        return train_model(rows, truth, _FEATURES, gamma=0.3 / len(_FEATURES), cost=3, name=name)
+        rows = features[chosen].reshape(-1, len(_FEATURES))
+        truth, solid = (values[chosen].repeat(features.shape[1]) for values in (labels, dense))
+        return train_model(rows, truth, _FEATURES, gamma=0.3 / len(_FEATURES), cost=3, name=name, dense=solid)
 
     count = min(len(set(patients)), _MOST_FOLDS)
     folds = list(GroupKFold(count).split(labels, groups=patients)) if count > 1 else []
@@ -68,7 +67,6 @@ def teach(marks: TeachingSet, name: str = "taught", *, progress: Callable[[int, 
         c: float(row[i] / row.sum()) for i, (c, row) in enumerate(zip(names, confusion, strict=True)) if row.any()
     }
     notices = _notices(names, sensitivity, len(set(patients)))
-    dense = dense_share(windows)[:, windows.shape[1] // 2, windows.shape[2] // 2] > 0.5
     # A few patients show less variety than there is, so the reach is widened to take in the held-out ones.
     widening = np.clip(np.percentile(np.concatenate(novelty), 95), 1.25, 2) if novelty else 1.5
     model = replace(
@@ -76,7 +74,6 @@ def teach(marks: TeachingSet, name: str = "taught", *, progress: Callable[[int, 
         info=replace(model.info, notices=notices, credit="Regions marked by its user."),
         arrays={**model.arrays, "reach": model.arrays["reach"] * widening},
         accuracy={"scheme": "folds by patient", "sensitivity": sensitivity, "confusion": confusion.tolist()},
-        knows_dense_tissue=any(dense[labels == c].mean() > _DENSE_CLASS_SHARE for c in names),
     )
     return Lesson(model, names, confusion if sensitivity else None, sensitivity, notices)
 

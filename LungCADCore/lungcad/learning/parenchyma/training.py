@@ -22,14 +22,16 @@ from sklearn.utils.class_weight import compute_sample_weight
 from lungcad.errors import InputError
 from lungcad.parenchyma.classifiers import CLASSIFIERS, svm_decisions, svm_scores
 from lungcad.parenchyma.features import FeatureSettings, check_feature_names
+from lungcad.parenchyma.labelling import dense_share
 from lungcad.parenchyma.legend import make_legend
 from lungcad.parenchyma.model import ParenchymaModel
 from lungcad.parenchyma.result import ModelInfo
 
 PAPER_GAMMA, PAPER_COST = 0.03, 40.0
 """The paper's choice for all 24 features in windows of 32 pixels."""
+_DENSE_CLASS_SHARE = 0.3
 _PROTOTYPES = 48
-_REACH_PERCENTILE, _REACH_MARGIN = 99, 1.25
+_REACH_PERCENTILE, _REACH_MARGIN = 99, 1.35
 
 
 def make_estimator(
@@ -42,10 +44,15 @@ def make_estimator(
         # Shrinkage, because a class can be constant in a feature: normal lung has no clusters.
         last = QuadraticDiscriminantAnalysis(solver="eigen", shrinkage=0.05, tol=0)
     elif classifier == "network":
-        last = MLPClassifier(64, alpha=1 / (cost or 10), learning_rate_init=2e-3, max_iter=40, random_state=seed)
+        last = MLPClassifier(64, alpha=1 / (cost or 10), learning_rate_init=2e-3, max_iter=25, random_state=seed)
     else:
         raise InputError(f"The classifier must be one of {', '.join(CLASSIFIERS)}, not {classifier}.")
     return make_pipeline(StandardScaler(), last)
+
+
+def dense_centres(windows: np.ndarray) -> np.ndarray:
+    """Whether each window (window, row, column) is centred on dense tissue."""
+    return dense_share(windows.astype(np.float32))[:, windows.shape[1] // 2, windows.shape[2] // 2] > 0.5
 
 
 def train_model(
@@ -62,8 +69,12 @@ def train_model(
     accuracy: Mapping[str, Any] | None = None,
     seed: int = 0,
     weights: np.ndarray | None = None,
+    dense: np.ndarray | None = None,
 ) -> ParenchymaModel:
-    """Fit a model. Classes keep the order in which they first appear; `weights` serve the network alone."""
+    """Fit a model. Classes keep the order in which they first appear; `weights` serve the network alone.
+
+    `dense` is `dense_centres` of the samples' windows. Without it, the model leaves all dense tissue unclassified.
+    """
     check_feature_names(feature_names)
     class_names = tuple(dict.fromkeys(map(str, labels)))
     make_legend(class_names, {})
@@ -91,6 +102,8 @@ def train_model(
         classifier,
         {key: np.asarray(array, np.float32 if classifier == "network" else float) for key, array in arrays.items()},
         accuracy=dict(accuracy or {}),
+        knows_dense_tissue=dense is not None
+        and bool(any(np.bincount(truth, dense) > _DENSE_CLASS_SHARE * np.bincount(truth))),
     )
 
 
