@@ -8,22 +8,21 @@ import SimpleITK as sitk
 
 from lungcad.errors import InputError
 from lungcad.nodule.boundary import MAX_EXTENT_MM, BoundaryModel, load_boundary_model
-from lungcad.nodule.features import compute_features
-from lungcad.nodule.measurements import body_diameters, measure
+from lungcad.nodule.description import describe
+from lungcad.nodule.measurements import measure
 from lungcad.nodule.outline import Outline, draw_outline
 from lungcad.nodule.regions import bounding_box
 from lungcad.nodule.request import WEIGHTS, Box, ContourWeights, Corrections, Method
 from lungcad.nodule.result import Nodule
 from lungcad.nodule.score import ScoreModel, load_score_model
-from lungcad.nodule.shape import shape_of
-from lungcad.nodule.surface import radius_map, surface_of
+from lungcad.nodule.surface import radius_map
 from lungcad.nodule.traits import load_trait_model
 from lungcad.scan import Grid, Point, Scan
 from lungcad.scan.checks import check_point
 from lungcad.scan.info import Sex
+from lungcad.scan.labels import as_labels, labels_on_grid
 
 ModelChoice = ScoreModel | str | Path | None
-_THICK_MM = 1.5
 _MARGIN_VOXELS = 2
 
 
@@ -48,7 +47,7 @@ def analyze_nodule(
     """
     outline, version = _outline(scan, point, method, corrections, box, weights, boundary)
     model = model or ("lda" if method == "paper" else "default")
-    return _describe(scan, outline, "learned" if version else "paper", version, model, age_years, sex)
+    return _result(scan, outline, "learned" if version else "paper", version, model, age_years, sex)
 
 
 def outline_nodule(
@@ -68,7 +67,7 @@ def measure_nodule(
     scan: Scan, mask: sitk.Image, *, model: ModelChoice = None, age_years: float | None = None, sex: Sex | None = None
 ) -> Nodule:
     """Measure and score an outline from elsewhere: the non-zero voxels of an image anywhere in the scan's space."""
-    return _describe(scan, _imported(scan.axial(), mask), "user", "", model or "default", age_years, sex)
+    return _result(scan, _imported(scan.axial(), mask), "user", "", model or "default", age_years, sex)
 
 
 def warm_up() -> None:
@@ -95,9 +94,10 @@ def _outline(
 
 
 def _imported(scan: Scan, image: sitk.Image) -> Outline:
+    image = as_labels(image)
     marked = sitk.GetArrayViewFromImage(image) != 0
-    if marked.ndim != 3 or not marked.any():
-        raise InputError("The outline is empty." if marked.ndim == 3 else "An outline must be a 3D image of labels.")
+    if not marked.any():
+        raise InputError("The outline is empty.")
     tight = bounding_box(marked, margin=1)
     grid = Grid.of(image).crop(tight)
     corners = scan.grid.to_index(grid.to_lps(np.argwhere(np.ones((2, 2, 2))) * grid.shape - 0.5))
@@ -105,11 +105,7 @@ def _imported(scan: Scan, image: sitk.Image) -> Outline:
     region = tuple(slice(int(a), int(b)) for a, b in zip(low, high, strict=True))
     mask = np.zeros(0, bool)
     if all(part.stop > part.start for part in region):
-        target = scan.grid.crop(region)
-        placed = sitk.Resample(
-            grid.image(marked[tight]), target.image(np.zeros(target.shape, bool)), interpolator=sitk.sitkNearestNeighbor
-        )
-        mask = sitk.GetArrayFromImage(placed) > 0
+        mask = labels_on_grid(grid.image(marked[tight]), scan.grid.crop(region)) > 0
     if not mask.any():
         raise InputError("The outline covers no voxel of this scan. It may belong to another scan.")
     outline = Outline(mask, region).part(mask)
@@ -121,7 +117,7 @@ def _imported(scan: Scan, image: sitk.Image) -> Outline:
     return outline
 
 
-def _describe(
+def _result(
     scan: Scan,
     outline: Outline,
     source: Literal["learned", "paper", "user"],
@@ -131,11 +127,10 @@ def _describe(
     sex: Sex | None,
 ) -> Nodule:
     axial = scan.axial()
-    shape = shape_of(axial, outline)
-    surface, diameters = surface_of(shape), body_diameters(shape)
     age_years = scan.info.age_years if age_years is None else age_years
-    features = compute_features(shape, surface, diameters, age_years, sex or scan.info.sex)
-    measurements, solid = measure(axial, outline, shape, diameters, features, load_trait_model())
+    description = describe(axial, outline, age_years, sex or scan.info.sex)
+    shape, surface, features = description.shape, description.surface, description.features
+    measurements, solid = measure(axial, outline, description, load_trait_model())
     return Nodule(
         center=tuple(shape.voi.grid.to_lps(shape.center).tolist()),
         mask=_mask_image(scan, outline, outline.mask),
@@ -165,10 +160,6 @@ def _mask_image(scan: Scan, outline: Outline, mask: np.ndarray) -> sitk.Image:
 
 
 def _warnings(scan: Scan, outline: Outline) -> tuple[str, ...]:
-    warnings = []
     if any(part.start == 0 or part.stop == size for part, size in zip(outline.region, scan.grid.shape, strict=True)):
-        warnings.append("The outline reaches the edge of the scan, so the nodule may be larger than measured.")
-    thickness_mm = max(scan.info.slice_thickness_mm or 0, scan.grid.spacing_mm[0])
-    if thickness_mm > _THICK_MM + 0.01:
-        warnings.append(f"Slices of {thickness_mm:.3g} mm: above {_THICK_MM} mm, type and size are less sure.")
-    return tuple(warnings)
+        return ("The outline reaches the edge of the scan, so the nodule may be larger than measured.",)
+    return ()

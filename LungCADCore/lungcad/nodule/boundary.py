@@ -1,5 +1,6 @@
 """The learned boundary term: look at the click, then re-centre and zoom until the view fits the nodule."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -7,17 +8,18 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
-from lungcad.models.format import SHIPPED, ModelFile, read_model
+from lungcad.models.format import SHIPPED, read_model
 from lungcad.nodule.network import VIEW, WINDOW_HU, network_input, predict
 from lungcad.nodule.resampling import resample
 from lungcad.nodule.view import FIRST_VOXEL_MM, View, voxel_for
-from lungcad.nodule.voi import Voi, sample_hu
+from lungcad.nodule.voi import sample_hu
 from lungcad.scan import Scan
 
 KIND = "nodule outline"
 SHIPPED_BOUNDARY = SHIPPED / "nodule-outline.npz"
 MAX_EXTENT_MM = 100.0
-_MAX_LOOKS = 6
+_MAX_LOOKS = 7
+_MIRRORS = ((), (0, 1), (0, 2))
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class BoundaryModel:
 
 @cache
 def load_boundary_model(path: Path = SHIPPED_BOUNDARY) -> BoundaryModel:
-    stored: ModelFile = read_model(path, KIND)
+    stored = read_model(path, KIND)
     return BoundaryModel({name: array.astype(np.float32) for name, array in stored.arrays.items()}, stored.digest)
 
 
@@ -43,36 +45,37 @@ class Boundary:
     voxels_mm: np.ndarray
     """The positions of the voxels that it takes for the nodule."""
 
-    def on(self, voi: Voi) -> np.ndarray:
-        """The log odds of being inside the nodule, for each voxel of a VOI."""
+    def at(self, axes_mm: Iterable[np.ndarray]) -> np.ndarray:
+        """The log odds of being inside the nodule, at these positions along each axis."""
         closed = np.pad(self.log_odds, 1, constant_values=-10)
-        return resample(closed, [self.view.to_index(at, axis) + 1 for axis, at in enumerate(voi.axes_mm)])
+        return resample(closed, [self.view.to_index(at, axis) + 1 for axis, at in enumerate(axes_mm)], average=False)
 
 
 def find_boundary(scan: Scan, click_mm: np.ndarray, model: BoundaryModel) -> Boundary:
     """The boundary of the nodule at or just beside a click, whatever part of it was clicked."""
-    view = View(click_mm, FIRST_VOXEL_MM)
-    for look in range(_MAX_LOOKS):
-        boundary = _look(scan, view, model, [()])
+    boundary = _look(scan, View(click_mm, FIRST_VOXEL_MM), model, _MIRRORS[0])
+    for look in range(1, _MAX_LOOKS):
         if not len(boundary.voxels_mm):
-            return boundary
-        previous, view = view, _fitted(boundary)
-        moved = np.abs(view.center_mm - previous.center_mm).max() / view.voxel_mm
-        if look and moved < 1 and abs(np.log(view.voxel_mm / previous.voxel_mm)) < 0.1:
             break
-    return _look(scan, view, model, [(0, 1), (0, 2)])
+        view = _fitted(boundary)
+        moved = np.abs(view.center_mm - boundary.view.center_mm).max() / view.voxel_mm
+        settled = look > 1 and moved < 1.5 and abs(np.log(view.voxel_mm / boundary.view.voxel_mm)) < 0.15
+        earlier = boundary if settled else None
+        boundary = _look(scan, view, model, _MIRRORS[look % len(_MIRRORS)], earlier)
+        if settled:
+            break
+    return boundary
 
 
-def _look(scan: Scan, view: View, model: BoundaryModel, mirrors: list[tuple[int, ...]]) -> Boundary:
-    """Average the network's answers to mirror images of a view."""
-    hu = sample_hu(scan, view.axes_mm(), WINDOW_HU)
-    log_odds, presence = np.zeros_like(hu), 0.0
-    for axes in mirrors:
-        inside, present = predict(
-            model.weights, network_input(np.flip(hu, axes), view.voxel_mm, scan.grid.spacing_mm[0])
-        )
-        log_odds += np.flip(inside, axes) / len(mirrors)
-        presence += present / len(mirrors)
+def _look(
+    scan: Scan, view: View, model: BoundaryModel, mirror: tuple[int, ...], earlier: Boundary | None = None
+) -> Boundary:
+    """The network's answer to a mirror image of a view, averaged with an earlier answer to nearly the same view."""
+    hu = np.flip(sample_hu(scan, view.axes_mm(), WINDOW_HU), mirror)
+    log_odds, presence = predict(model.weights, network_input(hu, view.voxel_mm, scan.grid.spacing_mm[0]))
+    log_odds = np.flip(log_odds, mirror)
+    if earlier:
+        log_odds, presence = (log_odds + earlier.at(view.axes_mm())) / 2, (presence + earlier.presence) / 2
     axes_mm = view.axes_mm()
     extent_mm = np.array(scan.grid.shape) * scan.grid.spacing_mm
     z, y, x = np.abs(axes_mm + (scan.grid.spacing_mm - extent_mm)[:, None] / 2) <= extent_mm[:, None] / 2

@@ -47,14 +47,14 @@ def include_reach_mm(gap_mm: float) -> float:
 
 
 def excluding(voi: Voi, field: np.ndarray, point_mm: np.ndarray) -> np.ndarray:
-    """The outline without the part that lies nearer the point than the nodule's core."""
+    """The outline without the point, and without the lobe or vessel that it lies on."""
     from_point = voi.distances_mm(point_mm)
     depths = depth(field > 0)
     core = np.unravel_index(depths.argmax(), depths.shape)
     core_mm = np.array([axis[i] for axis, i in zip(voi.axes_mm, core, strict=True)])
-    from_core = voi.distances_mm(core_mm) - depths[core] * voi.voxel_mm
-    removed = (from_point <= max(_BRUSH_MM, voi.voxel_mm)) | (from_point < 3 * from_core)
-    removed &= (voi.distances_mm(2 * point_mm - core_mm) - from_core < 1.25 * from_point[core]) | (
-        from_point <= _BRUSH_MM
-    )
-    return np.where(removed, OUTSIDE, field)
+    from_center = voi.distances_mm(core_mm)
+    from_core = from_center - depths[core] * voi.voxel_mm
+    # By the law of cosines, the voxels within 60 degrees of the point, seen from the core.
+    on_its_side = from_center**2 + from_point[core] ** 2 - from_point**2 > from_center * from_point[core]
+    brush_mm = max(_BRUSH_MM, voi.voxel_mm) + min(depths.flat[from_point.argmin()] * voi.voxel_mm, 2.0)
+    return np.where((from_point <= brush_mm) | (on_its_side & (from_point < 3 * from_core)), OUTSIDE, field)

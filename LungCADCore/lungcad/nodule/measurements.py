@@ -1,16 +1,14 @@
 """The measurements on which the guidelines' rules depend."""
 
-from collections.abc import Mapping
-
 import numpy as np
 from scipy import ndimage
 
-from lungcad.nodule.diameters import measure_diameters
+from lungcad.nodule.description import Description, body_diameters
 from lungcad.nodule.features.appearance import SOLID_HU
 from lungcad.nodule.outline import Outline
 from lungcad.nodule.regions import largest_object
-from lungcad.nodule.result import Diameters, Measurements, NoduleType
-from lungcad.nodule.shape import Shape, shape_of
+from lungcad.nodule.result import Measurements, NoduleType
+from lungcad.nodule.shape import shape_of
 from lungcad.nodule.traits import TraitModel
 from lungcad.scan import Scan
 
@@ -18,21 +16,15 @@ MIN_SOLID_MM3 = 8.0
 """A dense spot under about 2.5 mm is a vessel or noise, not a solid part."""
 
 
-def body_diameters(shape: Shape) -> Diameters:
-    """The diameters of the nodule's body: spicules left out, cavities included."""
-    field = np.where(shape.body, np.abs(shape.field), -np.abs(shape.field))
-    return measure_diameters(field, shape.voi.grid, shape.widest_slice, shape.slice_step_mm)
-
-
 def measure(
-    scan: Scan, outline: Outline, shape: Shape, diameters: Diameters, features: Mapping[str, float], traits: TraitModel
+    scan: Scan, outline: Outline, description: Description, traits: TraitModel
 ) -> tuple[Measurements, np.ndarray | None]:
     """The measurements, and the mask of the solid part if the nodule is part-solid."""
-    present = traits.present(features)
+    shape, present = description.shape, traits.present(description.features)
     nodule_type: NoduleType = "solid"
     solid_mm3, solid, solid_diameters = shape.volume_mm3, None, None
     if present["subsolid"]:
-        solid = _solid_part(scan, outline)
+        solid = solid_part(scan, outline)
         if solid is None:
             nodule_type, solid_mm3 = "ground glass", 0.0
         else:
@@ -43,7 +35,7 @@ def measure(
         volume_mm3=float(shape.volume_mm3),
         mass_mg=float(shape.volume_mm3 * max(mean_hu + 1000, 0) / 1000),
         mean_hu=mean_hu,
-        diameters=diameters,
+        diameters=description.diameters,
         nodule_type=nodule_type,
         solid_volume_mm3=float(solid_mm3),
         solid_diameters=solid_diameters,
@@ -53,7 +45,7 @@ def measure(
     return measurements, solid
 
 
-def _solid_part(scan: Scan, outline: Outline) -> np.ndarray | None:
+def solid_part(scan: Scan, outline: Outline) -> np.ndarray | None:
     """The dense voxels of a subsolid nodule, without the thin vessels that cross it."""
     dense = outline.mask & (scan.array[outline.region] > SOLID_HU)
     width = np.maximum(np.round(1.8 / scan.grid.spacing_mm[1:]), 2).astype(int)

@@ -77,7 +77,7 @@ def _learned_contour(
         raise OutlineError(f"{_NO_OUTLINE}.")
     margin_mm = 2 + boundary.view.voxel_mm
     voi = _cut(scan, boundary.voxels_mm.min(axis=0) - margin_mm, boundary.voxels_mm.max(axis=0) + margin_mm)
-    log_odds = boundary.on(voi)
+    log_odds = boundary.at(voi.axes_mm)
     middle_mm = boundary.voxels_mm[np.argmin(np.linalg.norm(boundary.voxels_mm - boundary.view.center_mm, axis=1))]
     start = object_nearest(log_odds > 0, voi.to_index(middle_mm))
     allowed = local_lung_mask(voi) if weights.mask else np.ones_like(start)
