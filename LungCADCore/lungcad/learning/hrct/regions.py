@@ -13,6 +13,9 @@ from lungcad.errors import InputError
 from lungcad.learning.feature_tables import require_files
 from lungcad.learning.parallel import Progress, run_all
 from lungcad.learning.parenchyma.marks import cut_windows
+from lungcad.scan import Scan
+from lungcad.scan.checks import check_hounsfield
+from lungcad.scan.image_files import image_reader_name, read_image
 from lungcad.scan.reading import read_scan
 from lungcad.tables import Row, Table, read_table
 
@@ -109,16 +112,19 @@ def _place(row: Row) -> tuple[float, ...] | int | None:
 def _cut(size: int, task: tuple[Path, str | None, list]) -> list[np.ndarray] | InputError:
     path, series, places = task
     try:
-        scan = read_scan(path, series)
         if all(isinstance(place, tuple) for place in places):
-            return list(cut_windows(scan, np.array(places), size))
+            return list(cut_windows(read_scan(path, series), np.array(places), size))
         if any(isinstance(place, tuple) for place in places):
             raise InputError("Some of its rows give a point, and some do not.")
-        if len(scan.array) > 1 and None in places:
+        # Patches often record no geometry, which `read_scan` insists on.
+        scan = Scan(read_image(path)) if image_reader_name(path) else read_scan(path, series)
+        stack = scan.array
+        check_hounsfield(stack)
+        if len(stack) > 1 and None in places:
             raise InputError("It has several slices, so each row needs a frame, or a point in the columns L, P and S.")
-        if wrong := [frame for frame in places if not 0 <= (frame or 0) < len(scan.array)]:
-            raise InputError(f"It has no frame {wrong[0]}: its frames run from 0 to {len(scan.array) - 1}.")
-        return [_central(scan.array[frame or 0], size).copy() for frame in places]
+        if wrong := [frame for frame in places if not 0 <= (frame or 0) < len(stack)]:
+            raise InputError(f"It has no frame {wrong[0]}: its frames run from 0 to {len(stack) - 1}.")
+        return [_central(stack[frame or 0], size).copy() for frame in places]
     except InputError as error:
         return InputError(str(error))
 
