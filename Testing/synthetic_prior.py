@@ -53,13 +53,12 @@ class Breath:
         return Scan.from_array(hu.astype(np.int16), grid)
 
 
-def with_ball(scan, center, diameter_mm, hu):
-    """A copy with a ball of one density: a nodule to plant, or lung to remove one."""
-    return with_balls(scan, [(center, diameter_mm, hu)])
+LIDC_BREATH = Breath(apex_mm=-40, base_mm=-290, center=(0, 0, -170))
+"""For the scan LIDC-IDRI-0003."""
 
 
 def with_balls(scan, balls):
-    """`with_ball` for many (center, diameter, HU) at once. Edges have partial volume."""
+    """A copy with balls (center, diameter, HU) that have partial volume: nodules to plant, or lung to remove one."""
     array, grid = scan.array.copy(), scan.grid
     for center, diameter_mm, hu in balls:
         middle, half = grid.to_index(center), diameter_mm / 2 / grid.spacing_mm + 2

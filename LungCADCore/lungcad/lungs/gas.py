@@ -15,6 +15,7 @@ _TRACHEA_REACH_MM = (22, 45)
 """How far from the middle of the chest the trachea may lie: to the side, and to the front or back."""
 _BRONCHUS_REACH_MM = (40, 25)
 _MIN_HILAR_SLICE_MM2 = 7000
+_MIN_LUNG_OVER_LUMEN_HU = 45
 _WALL_CONTRAST = 200
 _CROSS = (1, 1)
 
@@ -82,7 +83,9 @@ def _airways(coarse: Coarse, marrow: np.ndarray, midline: Midline) -> np.ndarray
     hilar_level = sections.mean(marrow.sum(axis=(1, 2), keepdims=True) * coarse.pixel_mm2) > _MIN_HILAR_SLICE_MM2
     central |= hilar_level & (aside_mm < _BRONCHUS_REACH_MM[0]) & (behind_mm < _BRONCHUS_REACH_MM[1])
     tubes = Parts(sections.select(lumen_like), IN_VOLUME)
-    return tubes.select(tubes.overlap(sections.select(lumen_like & central)) > tubes.sizes / 5)
+    # Vessels also cut off islands of lung near the hilum, but those are no darker than the rest of it.
+    empty = tubes.mean(coarse.level) < max(np.median(coarse.level[marrow]) - _MIN_LUNG_OVER_LUMEN_HU, GAS_LEVEL)
+    return tubes.select(empty & (tubes.overlap(sections.select(lumen_like & central)) > tubes.sizes / 5))
 
 
 def _sharing_a_section(air: np.ndarray, lung: np.ndarray) -> np.ndarray:

@@ -67,15 +67,21 @@ class Parts:
     def __init__(self, mask: np.ndarray, structure: np.ndarray) -> None:
         self._mask = mask
         labels, self.count = ndimage.label(mask, structure)
-        self._members = labels[mask] - 1
+        self._members = labels[mask]
+        self._members -= 1
 
     @cached_property
     def sizes(self) -> np.ndarray:
-        return np.bincount(self._members, minlength=self.count)
+        return self._tally(self._members)
 
     def overlap(self, other: np.ndarray) -> np.ndarray:
         """How many voxels of each part lie in another mask."""
-        return np.bincount(self._members[other[self._mask]], minlength=self.count)
+        return self._tally(self._members[other[self._mask]])
+
+    def _tally(self, members: np.ndarray) -> np.ndarray:
+        # In pieces, because bincount first widens all of its input to 64 bits.
+        pieces = np.array_split(members, 1 + len(members) // max(2**18, self.count))
+        return sum((np.bincount(piece, minlength=self.count) for piece in pieces), np.zeros(self.count, int))
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         """The mean over each part of values that broadcast to the mask."""

@@ -18,9 +18,9 @@ PADDING_BELOW_HU = -1500
 _SAMPLES_PER_AXIS = 24
 
 
-def check_size(shape: Sequence[int]) -> None:
+def check_size(shape: Sequence[int], values_per_voxel: int = 1) -> None:
     """Raise `InputError` if an image of this shape is past the size limit."""
-    if math.prod(shape) > MAX_VOXELS:
+    if math.prod(shape) * values_per_voxel > MAX_VOXELS:
         raise InputError(
             f"The scan is too large: {' x '.join(map(str, shape))} voxels. "
             f"The limit is {MAX_VOXELS:,} voxels, as many as 8,192 slices of 512 x 512."
@@ -54,7 +54,7 @@ def _why_not_hounsfield(sample: np.ndarray) -> str | None:
         return f"{span}, and much of the image would be denser than bone"
     if np.count_nonzero((sample > PADDING_BELOW_HU) & (sample < -200)) > sample.size / 1000:
         return None
-    if np.count_nonzero(sample > 900) > sample.size / 20 or (low >= 0 and high > 900):
+    if np.count_nonzero(sample > 900) > sample.size / 20 or (low >= 0 and high - low > 500):
         return f"{span} with no air near -1000, as in MR or in CT that lacks its rescale intercept"
     if 0 <= low <= 1 and high >= 200:
         return f"{span} with no air near -1000, as in MR or in a windowed 8-bit picture"

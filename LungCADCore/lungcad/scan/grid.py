@@ -14,6 +14,13 @@ Point = tuple[float, float, float]
 """LPS millimetres."""
 
 
+def is_rectangular(steps: np.ndarray) -> bool:
+    """Whether these vectors, one a row, stand at right angles, rounding aside."""
+    products = steps @ steps.T
+    lengths = np.sqrt(np.diag(products))
+    return bool(np.all(np.abs(np.triu(products, 1)) <= 2e-3 * np.outer(lengths, lengths)))
+
+
 @dataclass(frozen=True, eq=False)
 class Grid:
     """The geometry of a 3D array. Shapes, spacings and indices are in numpy's order (slice, row, column)."""

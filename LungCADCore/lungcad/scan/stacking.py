@@ -13,8 +13,9 @@ from lungcad.scan.scan import Scan
 MAX_BRIDGED_GAP_MM = 3.0
 """Uneven slices are interpolated only across gaps no wider than the thickest slices that get texture labels."""
 
-# Headers round positions, some to 0.1 mm. A slice this near its place, in voxels, is taken to be there.
-_ROUNDING = 0.1
+# Headers round positions, some to 0.1 mm. A slice this near its place is taken to be there.
+_ROUNDING_MM = 0.101
+_ROUNDING_PIXELS = 0.2
 
 
 def stack_slices(slices: np.ndarray, positions: np.ndarray, steps: np.ndarray, info: ScanInfo) -> Scan:
@@ -35,7 +36,7 @@ def stack_slices(slices: np.ndarray, positions: np.ndarray, steps: np.ndarray, i
     even = _is_even(heights_mm)
     if not even:
         _check_gaps(heights_mm, positions)
-    if np.abs(shifts).max() > 2 * _ROUNDING:
+    if np.abs(shifts).max() > _ROUNDING_PIXELS:
         corner = np.floor(shifts.min(axis=0))
         tilt = np.degrees(np.arctan2(np.linalg.norm(shifts[-1] @ steps), heights_mm[-1]))
         slices, origin = _shifted(slices, shifts - corner), origin + corner @ steps
@@ -52,7 +53,7 @@ def stack_slices(slices: np.ndarray, positions: np.ndarray, steps: np.ndarray, i
 
 def _is_even(heights_mm: np.ndarray) -> bool:
     places, step_mm = np.linspace(0, heights_mm[-1], len(heights_mm), retstep=True)
-    return bool(np.abs(heights_mm - places).max() <= _ROUNDING * step_mm)
+    return bool(np.abs(heights_mm - places).max() <= np.clip(_ROUNDING_MM, step_mm / 20, step_mm / 4))
 
 
 def _check_gaps(heights_mm: np.ndarray, positions: np.ndarray) -> None:

@@ -18,7 +18,7 @@ _TAGS = [
         "SOPClassUID SOPInstanceUID Modality ImageType SeriesInstanceUID SeriesNumber SeriesDescription",
         "PatientID PatientName PatientAge PatientBirthDate PatientSex StudyDate Manufacturer ConvolutionKernel",
         "ContrastBolusAgent ContrastBolusAgentSequence AcquisitionNumber InstanceNumber SliceThickness",
-        "ImagePositionPatient ImageOrientationPatient PixelSpacing RescaleSlope RescaleIntercept RescaleType",
+        "ImagePositionPatient ImageOrientationPatient PixelSpacing RescaleSlope RescaleIntercept",
         "SamplesPerPixel PhotometricInterpretation NumberOfFrames Rows Columns BitsAllocated BitsStored",
         "PixelRepresentation PixelPaddingValue SharedFunctionalGroupsSequence PerFrameFunctionalGroupsSequence",
         "PixelData",
@@ -32,7 +32,6 @@ _FUNCTIONAL_GROUPS = {
     "SliceThickness": "PixelMeasuresSequence",
     "RescaleSlope": "PixelValueTransformationSequence",
     "RescaleIntercept": "PixelValueTransformationSequence",
-    "RescaleType": "PixelValueTransformationSequence",
     "ConvolutionKernel": "CTReconstructionSequence",
 }
 _UNDEFINED_LENGTH = 0xFFFFFFFF

@@ -1,0 +1,202 @@
+"""The lung mask, against the phantom's truth and under changes that must not move it on real CT."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from scipy import ndimage
+
+from lungcad import InputError, Scan, read_scan, segment_lungs
+from lungcad.lungs import LEFT, RIGHT, label_sides, lung_labels
+from lungcad.lungs.morphology import close, dilate
+from lungcad.phantom import NODULES, PlantedNodule, chest_phantom, small_phantom
+from Testing.data import DATA, real_ct
+from Testing.synthetic_scans import noise_scan, orientations
+
+phantom = cache(small_phantom)
+EVERYTHING = np.s_[:, :, :]
+MIDDLE = np.s_[36:56, :, :]
+
+
+def dice(found, truth):
+    """The lower of the two lungs' Dice, a one-pixel border aside."""
+    scores = []
+    for side in set(np.unique(truth)) - {0}:
+        true = truth == side
+        cross = ndimage.generate_binary_structure(2, 1)[None]
+        counted = ndimage.binary_erosion(true, cross) | ~ndimage.binary_dilation(true, cross)
+        ours, true = (found == side) & counted, true & counted
+        scores.append(2 * np.sum(ours & true) / (ours.sum() + true.sum()))
+    return min(scores)
+
+
+def labels_of(values, box=EVERYTHING):
+    return lung_labels(Scan.from_array(values, phantom().scan.grid).crop(box))
+
+
+def coordinates():
+    grid = phantom().scan.grid
+    return [
+        start + step * axis
+        for start, step, axis in zip(
+            grid.origin, grid.spacing_mm[::-1], np.indices(grid.shape, sparse=True)[::-1], strict=True
+        )
+    ]
+
+
+@given(arrays(bool, (2, 9, 12)), st.floats(1, 11), st.floats(1, 6))
+def test_morphology_equals_scipys(mask, rows, columns):
+    y, x = np.ogrid[-11:12, -11:12]
+    ellipse = ((np.abs(y) <= rows) & (np.abs(x) <= columns * np.sqrt(np.maximum(1 - (y / rows) ** 2, 0))))[None]
+    assert np.array_equal(dilate(mask, (rows, columns)), ndimage.binary_dilation(mask, ellipse))
+    closed = ndimage.binary_closing(np.pad(mask, ((0, 0), (23, 23), (23, 23))), ellipse)[:, 23:-23, 23:-23]
+    assert np.array_equal(close(mask, (rows, columns)), closed)
+
+
+def test_the_mask_has_the_lungs_and_their_nodules_but_no_airway_stomach_or_table():
+    image = segment_lungs(phantom().scan)
+    labels, (x, _, _) = sitk.GetArrayFromImage(image), coordinates()
+    assert image.GetOrigin() == phantom().scan.image.GetOrigin()
+    assert dice(labels, phantom().lungs) > 0.995
+    assert not labels[phantom().airways & (np.abs(x) < 25)].any()
+    assert not labels[ndimage.maximum_filter(phantom().lungs, (3, 15, 15)) == 0].any()
+    assert min(np.mean(labels[phantom().nodule_labels == i + 1] > 0) for i in range(len(NODULES))) > 0.85
+
+
+@settings(max_examples=6)
+@given(orientations())
+def test_any_orientation_gives_the_same_mask(code):
+    scan = phantom().scan.crop(np.s_[44:50, :, :])
+    turned = segment_lungs(Scan(sitk.DICOMOrient(scan.image, code)))
+    assert np.array_equal(sitk.GetArrayFromImage(sitk.DICOMOrient(turned, "LPS")), lung_labels(scan))
+
+
+def test_an_oblique_grid_keeps_left_and_right():
+    scan, turn = phantom().scan.crop(MIDDLE), sitk.Euler3DTransform((0, 0, 0), 0, 0, np.radians(35))
+    geometry = (turn.TransformPoint((-160, -160, -15)), (1, 1, 2.5), turn.GetMatrix())
+    values, truth = (
+        sitk.Resample(image, (320, 320, 20), sitk.Transform(), sitk.sitkNearestNeighbor, *geometry, outside)
+        for image, outside in ((scan.image, -1000), (scan.grid.image(phantom().lungs[MIDDLE]), 0))
+    )
+    assert dice(lung_labels(Scan(values)), sitk.GetArrayFromImage(truth)) > 0.99
+
+
+@pytest.mark.parametrize(
+    "box",
+    [
+        np.s_[30:31, :, :],
+        np.s_[54:55, :, :],
+        np.s_[76:77, :, :],
+        np.s_[::4, :, :],
+        np.s_[::8, :, :],
+        np.s_[36:56, 50:160, 55:240],
+    ],
+    ids=["base", "carina", "apex", "10 mm gaps", "20 mm gaps", "cropped"],
+)
+def test_part_of_a_chest_is_enough(box):
+    assert dice(labels_of(phantom().scan.array, box), phantom().lungs[box]) > 0.985
+
+
+@pytest.mark.parametrize(("columns", "side"), [(slice(0, 145), RIGHT), (slice(152, None), LEFT)])
+def test_one_lung_alone_gets_its_side(columns, side):
+    assert np.unique(labels_of(phantom().scan.array, np.s_[20:40, :, columns])).tolist() == [0, side]
+
+
+@pytest.mark.parametrize("padding_hu", [-1024, -2000, -3024])
+def test_lung_that_a_round_field_of_view_cuts_is_kept_and_the_padding_is_not(padding_hu):
+    x, y, _ = coordinates()
+    outside = np.hypot(x, y) > 100
+    labels = labels_of(np.where(outside, padding_hu, phantom().scan.array), MIDDLE)
+    assert dice(labels, phantom().lungs[MIDDLE] * ~outside) > 0.99
+
+
+def test_lungs_with_no_line_between_them_are_parted():
+    values, (x, y, z) = phantom().scan.array.copy(), coordinates()
+    values[np.broadcast_to((np.abs(x) < 6) & (np.abs(y + 57) < 9) & (z > 10) & (z < 50), values.shape)] = -900
+    labels = labels_of(values, MIDDLE)
+    sides = np.broadcast_to(x, labels.shape)
+    assert sides[labels == RIGHT].max() < 7 and sides[labels == LEFT].min() > -7
+
+
+def test_bowel_just_under_the_diaphragm_stays_out():
+    values, (x, y, _) = phantom().scan.array.copy(), coordinates()
+    depth_mm = ndimage.distance_transform_edt(phantom().lungs[:24, 60:140, 170:240] == 0, (2.5, 1, 1))
+    gas = np.zeros(values.shape, bool)
+    gas[:24, 60:140, 170:240] = depth_mm > 3
+    gas &= np.hypot(x - 58, y + 8) < 28
+    values[gas] = -1000
+    assert gas.sum() * 2.5 > 50_000
+    assert not labels_of(values)[gas].any()
+
+
+def test_a_mass_and_a_large_nodule_on_the_pleura_are_in():
+    nodules = [PlantedNodule("solid", (75, 20, 0), 50), PlantedNodule("pleural", (-114, 0, 0), 24)]
+    chest = chest_phantom(nodules=nodules, pixel_mm=1, slice_mm=2.5, s_range_mm=(-35, 35))
+    labels = lung_labels(chest.scan)
+    assert [np.mean(labels[(chest.nodule_labels == i) & (chest.lungs > 0)] > 0) > 0.85 for i in (1, 2)] == [True] * 2
+
+
+@pytest.mark.parametrize("hu", [-1000, 40, -3024])
+def test_a_scan_of_one_value_has_no_lung(hu):
+    with pytest.raises(InputError, match="No lung"):
+        lung_labels(Scan.from_array(np.full((4, 40, 40), hu, np.int16), noise_scan((4, 40, 40)).grid))
+
+
+def test_an_abdomen_with_gas_has_no_lung():
+    values = np.where(ndimage.maximum_filter(phantom().lungs, (3, 7, 7)) > 0, 40, phantom().scan.array)
+    with pytest.raises(InputError, match="No lung"):
+        labels_of(values, np.s_[:20, :, :])
+
+
+@given(st.tuples(st.integers(1, 4), st.integers(1, 30), st.integers(1, 30)), st.floats(0.3, 30))
+def test_any_small_image_gives_a_mask_or_a_refusal(shape, spacing_mm):
+    scan = noise_scan(shape)
+    try:
+        labels = lung_labels(Scan.from_array(scan.array, replace(scan.grid, steps=scan.grid.steps * spacing_mm)))
+    except InputError as error:
+        assert "No lung" in str(error)
+    else:
+        assert labels.shape == shape and set(np.unique(labels)) <= {0, RIGHT, LEFT}
+
+
+def test_a_users_lobes_get_their_sides():
+    lobes = (phantom().tissue + 10 * phantom().lungs)[MIDDLE]
+    assert np.mean(label_sides(lobes, phantom().scan.crop(MIDDLE)) == phantom().lungs[MIDDLE]) > 0.9995
+
+
+@cache
+def slab():
+    scan = read_scan(DATA / "scans" / "R01-001_1mm_slab.nrrd").crop(np.s_[4:12, :, :])
+    return scan, lung_labels(scan)
+
+
+CHANGES = {
+    "80 HU higher": lambda values, lung: values + 80,
+    "80 HU lower": lambda values, lung: np.maximum(values - 80, -1024),
+    "noisy": lambda values, lung: values + np.random.default_rng(0).normal(0, 150, values.shape),
+    "severe emphysema": lambda values, lung: np.where(lung & (values < -600), (values + 1000) * 0.15 - 1000, values),
+}
+
+
+@real_ct
+@pytest.mark.parametrize("change", CHANGES)
+def test_the_mask_of_real_ct_holds(change):
+    scan, labels = slab()
+    assert dice(lung_labels(Scan.from_array(CHANGES[change](scan.array, labels > 0), scan.grid)), labels) > 0.99
+
+
+@real_ct
+def test_the_radiologists_nodules_lie_in_the_lungs_of_a_real_chest():
+    scan = read_scan(DATA / "scans" / "LIDC-IDRI-0003")
+    lungs = segment_lungs(scan)
+    masks = sorted((DATA / "nodules" / "volumes").glob("LIDC-IDRI-0003*_mask.nrrd"))
+    assert len(masks) == 4
+    for path in masks:
+        outline = sitk.ReadImage(path)
+        sides = sitk.GetArrayFromImage(sitk.Resample(lungs, outline, sitk.Transform(), sitk.sitkNearestNeighbor))
+        assert np.mean(sides[sitk.GetArrayFromImage(outline) > 0] > 0) > 0.95
