@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lungcad.errors import InputError
 
-_DRAFT = ".draft-"
+DRAFT_PREFIX = ".draft-"
 
 
 class ResultsExistError(InputError):
@@ -19,7 +19,7 @@ class ResultsExistError(InputError):
 def written_whole(path: Path) -> Iterator[Path]:
     """Yield a draft of the same name, which takes the place of `path` only if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=_DRAFT) as folder:
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=DRAFT_PREFIX) as folder:
         draft = Path(folder) / path.name
         yield draft
         draft.replace(path)
@@ -39,7 +39,7 @@ def results_folder(folder: Path, names: Collection[str], *, overwrite: bool = Fa
     # The draft shares the folder's file system, so that moving it is a rename.
     nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
     try:
-        scratch = tempfile.TemporaryDirectory(dir=nearest, prefix=_DRAFT)
+        scratch = tempfile.TemporaryDirectory(dir=nearest, prefix=DRAFT_PREFIX)
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}.") from error
     with scratch:

@@ -9,7 +9,7 @@ from lungcad.cohort.job import FORMAT_VERSION, RECORD, THUMBNAIL, Job, Rows
 from lungcad.cohort.work import CASE_FILES
 from lungcad.errors import InputError
 from lungcad.export.results import write_rows
-from lungcad.files import _DRAFT, ResultsExistError, written_whole
+from lungcad.files import DRAFT_PREFIX, ResultsExistError, written_whole
 
 TABLE = "results.csv"
 _MARKER = "batch.json"
@@ -56,7 +56,7 @@ def write_cohort_table(out: Path, jobs: Sequence[Job], rows: Mapping[str, Rows])
 def remove_drafts(out: Path, jobs: Sequence[Job]) -> None:
     """Clear away what killed workers left half written."""
     for folder in (out, *(job.folder for job in jobs)):
-        for draft in folder.glob(f"{_DRAFT}*"):
+        for draft in folder.glob(f"{DRAFT_PREFIX}*"):
             shutil.rmtree(draft, ignore_errors=True)
 
 
