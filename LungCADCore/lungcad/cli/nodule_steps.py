@@ -3,28 +3,23 @@
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 import SimpleITK as sitk
 
-from lungcad.case import Case, Lobe, assess, with_prior
+from lungcad.case import Case, assess, with_prior
 from lungcad.case.reading import adopt_outline, compare_finding
 from lungcad.cli.console import progress_bar
 from lungcad.cli.options import about
 from lungcad.errors import InputError
-from lungcad.export.wording import nodule_line, nodule_notices, verdict_text
+from lungcad.export.wording import nodule_line, nodule_notices, open_questions, verdict_text
 from lungcad.followup.registration import register
+from lungcad.guidelines.inputs import LOBE_WORDS
 from lungcad.nodule.request import Method
 from lungcad.nodule.score import ScoreModel
 from lungcad.scan import Scan
 from lungcad.scan.labels import segment_names
 from lungcad.scan.reading import read_scan, read_segmentation
-
-_LOBES: dict[str, Lobe] = {
-    **dict(zip(("rul", "rml", "rll", "lul", "lingula", "lll"), get_args(Lobe), strict=True)),
-    **{lobe: lobe for lobe in get_args(Lobe)},
-}
 
 
 def with_outlines(scan: Scan, case: Case, path: Path | None, model: ScoreModel | None) -> Case:
@@ -54,9 +49,9 @@ def with_lobes(case: Case, words: list[str]) -> Case:
     if len(words) != len(case.findings):
         raise InputError(f"Give --lobe once for each nodule, in order: {len(case.findings)} times, not {len(words)}.")
     for finding, word in zip(case.findings, words, strict=True):
-        if word.casefold() not in _LOBES:
+        if word.casefold() not in LOBE_WORDS:
             raise InputError(f"--lobe {word} is none of RUL, RML, RLL, LUL, lingula and LLL.")
-        case = case.with_finding(replace(finding, lobe=_LOBES[word.casefold()]))
+        case = case.with_finding(replace(finding, lobe=LOBE_WORDS[word.casefold()]))
     return case
 
 
@@ -99,5 +94,5 @@ def summary(case: Case) -> str:
     lines += assessment.notes
     if assessment.questions:
         lines.append("Not yet answered (see lungcad nodule --help):")
-        lines += [f"  {question.text}" for question in assessment.questions]
-    return "\n".join([*lines, " ".join(nodule_notices(case))])
+        lines += [f"  {question}" for question in open_questions(case, assessment)]
+    return "\n".join([*lines, *nodule_notices(case)])

@@ -43,6 +43,7 @@ def parenchyma(
 
     Slices over 3 mm thick get densitometry alone, unless you allow them.
     """
+    from lungcad.case import ScanFacts
     from lungcad.export.folders import PARENCHYMA_FILES, export_parenchyma
     from lungcad.export.wording import parenchyma_text
     from lungcad.parenchyma import analysis
@@ -58,8 +59,8 @@ def parenchyma(
             segments = None if regions is None else read_segmentation(regions)
         with about("--expiratory"):
             exhaled = read_scan(expiratory or scan_path, expiratory_series) if expiratory or expiratory_series else None
-            if exhaled is not None:
-                _check_same_patient(scan.info.patient_id, exhaled.info.patient_id)
+            if exhaled is not None and ScanFacts.of(scan).is_other_patient(ScanFacts.of(exhaled)):
+                raise InputError("It has another patient ID than the scan.")
         try:
             with progress_bar("Labelling slices") as progress:
                 result = analysis.label_parenchyma(
@@ -78,8 +79,3 @@ def parenchyma(
         say(parenchyma_text(result))
     for note in exported.notes:
         complain(note)
-
-
-def _check_same_patient(one_id: str | None, other_id: str | None) -> None:
-    if one_id and other_id and one_id != other_id:
-        raise InputError("It has another patient ID than the scan.")

@@ -15,6 +15,7 @@ from lungcad.export.wording import (
     image_reference,
     millimetres,
     nodule_versions,
+    open_questions,
     position_text,
     score_meanings,
     sentence,
@@ -24,7 +25,7 @@ from lungcad.notices import MARKED_ONLY
 from lungcad.scan import Point, Scan
 
 _NONE = "\N{EN DASH}"
-_SIZE = 248
+_ASPECT = 1.25  # so that two nodules fit a printed page
 _INPUTS = {
     "family_history": "family history of lung cancer",
     "emphysema": "emphysema",
@@ -63,7 +64,7 @@ def _verdict(scan: Scan, case: Case, assessment: Assessment) -> Element:
         for key, value in asdict(case.patient).items()
         if key in _INPUTS and value is not None
     ]
-    asked = " ".join(question.text for question in assessment.questions if question.key != "context")
+    asked = " ".join(open_questions(case, assessment)) if case.context else ""
     card = el(
         "div.verdict",
         el("p.soft", verdict.guideline or "Category"),
@@ -99,7 +100,7 @@ def _summary(case: Case, assessment: Assessment) -> Element:
         )
     return el(
         "section",
-        table(headings, rows, numeric=(3, 4, 7)) if rows else el("p", "No nodule is marked."),
+        table(headings, rows, numeric=(3, 4, 5, 7)) if rows else el("p", "No nodule is marked."),
         el("p.fine", " ".join([MARKED_ONLY, *score_meanings(case)])),
     )
 
@@ -107,16 +108,16 @@ def _summary(case: Case, assessment: Assessment) -> Element:
 def _nodule(scan: Scan, case: Case, assessed: FindingAssessment, prior: Scan | None, number: int) -> Element:
     finding, nodule = assessed.finding, assessed.finding.nodule
     place = el("span.soft", joined(finding.location, image_reference(case, finding)))
-    surface = None
+    remarks, surface = notes([finding.failure and sentence(finding.failure), *assessed.notes]), None
     if nodule is not None:
-        radii = pictures.radius_map(nodule, 370, scale=SCALE)
-        surface = el("div", figure(radii, "Radius map: from the centre to the surface."), _score(nodule.score))
+        radii = pictures.radius_map(nodule, 330, scale=SCALE)
+        surface = figure(radii, "Radius map: from the centre to the surface")
     return el(
         "section.nodule.whole",
         el("div.spread", el("h2", finding.name), place),
         el("div.three", *_key_images(scan, finding, prior)),
-        el("div.two", facts(_measurements(case, assessed)), surface),
-        notes([None if finding.failure is None else sentence(finding.failure), *assessed.notes]),
+        el("div.two.measured", el("div", facts(_measurements(case, assessed)), remarks), surface),
+        nodule and _score(nodule.score),
         id=f"nodule-{number}",
     )
 
@@ -135,7 +136,7 @@ def _measurements(case: Case, assessed: FindingAssessment) -> list[Fact]:
         measured = finding.nodule.measurements
         rows.append(("Volume, mass", f"{measured.volume_mm3:,.0f} mm³, {measured.mass_mg:,.0f} mg"))
         rows.append(("Mean density", f"{round(measured.mean_hu)} HU"))
-    category = el("span", el("b", verdict.label), el("br"), sentence(verdict.rule), " ", verdict.advice)
+    category = el("span", el("b", verdict.label), el("br"), sentence(verdict.rule), el("br"), verdict.advice)
     return [
         *rows,
         ("Centre", None if finding.image_number is None else position_text(finding)),
@@ -149,25 +150,20 @@ def _measurements(case: Case, assessed: FindingAssessment) -> list[Fact]:
 def _score(score: Score) -> Element:
     raising = joined(*(reason.trait for reason in score.reasons if reason.effect > 0))
     lowering = joined(*(reason.trait for reason in score.reasons if reason.effect < 0))
-    among = None
-    if np.isfinite([score.above_benign, score.above_malignant]).all():
-        among = (
-            f"Higher than {score.above_benign * 100:.0f} in 100 training nodules rated benign, "
-            f"and {score.above_malignant * 100:.0f} in 100 rated malignant."
-        )
-    reasons = [raising and f"Raised by: {raising}.", lowering and f"Lowered by: {lowering}.", among]
-    return el(
-        "div",
-        el("h3", f"Malignancy score {score.value:.2f} ", el("span.fine", "from 0 to 1; not a probability of cancer")),
-        el("p.fine", " ".join(filter(None, reasons))),
+    among = (
+        f"Higher than {int(score.above_benign * 100)} in 100 training nodules rated benign, "
+        f"and {int(score.above_malignant * 100)} in 100 rated malignant."
     )
+    reasons = [raising and f"Raised by: {raising}.", lowering and f"Lowered by: {lowering}.", among]
+    explanation = " ".join(["From 0 to 1; not a probability of cancer.", *filter(None, reasons)])
+    return el("p.score", el("b", f"Malignancy score {score.value:.2f}"), el("span.fine", explanation))
 
 
 def _key_images(scan: Scan, finding: Finding, prior: Scan | None) -> list[Element]:
     """Where it is, the plane of its rulers, and then the prior scan or a second plane. Close-ups share one scale."""
     nodule, rulers, comparison = finding.nodule, finding.diameters, finding.comparison
     long_mm = rulers.long.length_mm if rulers else 10
-    field_mm = max(40, 1.8 * long_mm, 2.4 * nodule.surface.radii_mm.max() if nodule else 0)
+    field_mm = max(36, 1.6 * long_mm, 2.3 * nodule.surface.radii_mm.max() if nodule else 0)
     plane: Plane = rulers.plane if rulers else "axial"
 
     def view(
@@ -176,7 +172,9 @@ def _key_images(scan: Scan, finding: Finding, prior: Scan | None) -> list[Elemen
         if measured is not None:
             point = tuple(np.add(measured.long.start, measured.long.end) / 2)
             cut = measured.plane
-        picture = pictures.close_up(of, point, outline, measured, plane=cut, field_mm=field_mm, size=_SIZE, scale=SCALE)
+        picture = pictures.close_up(
+            of, point, outline, measured, plane=cut, field_mm=field_mm, aspect=_ASPECT, scale=SCALE
+        )
         return figure(picture, f"{cut.capitalize()}{text}")
 
     if prior is not None and comparison is not None and prior.grid.contains(comparison.point):
@@ -186,7 +184,9 @@ def _key_images(scan: Scan, finding: Finding, prior: Scan | None) -> list[Elemen
     else:
         third = view(scan, finding.center, nodule, None, "coronal" if plane == "axial" else "axial", "")
     return [
-        figure(pictures.locator(scan, finding.center, long_mm, size=_SIZE, scale=SCALE), "Position, in a lung window"),
+        figure(
+            pictures.locator(scan, finding.center, long_mm, aspect=_ASPECT, scale=SCALE), "Position, in a lung window"
+        ),
         view(scan, finding.center, nodule, rulers, plane, ", with diameters" if rulers else ""),
         third,
     ]

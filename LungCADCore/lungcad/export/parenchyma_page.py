@@ -93,12 +93,13 @@ def _shares(title: str, result: ParenchymaResult, regions: Sequence[RegionNumber
         return None
 
     def cell(region: RegionNumbers, name: str) -> Element:
-        volume = None if region.class_ml is None else el("span.fine", f" {region.class_ml[name]:,.0f} ml")
+        volume = None if region.class_ml is None else el("span.fine.volume", f" {region.class_ml[name]:,.0f} ml")
         return el("span", f"{region.class_percent[name]:.1f}%", volume if len(result.legend) <= 5 else None)
 
     headings: list[Content] = ["Region", *(el("span", swatch(entry.colour), entry.name) for entry in result.legend)]
     rows = [[_name(region), *(cell(region, entry.name) for entry in result.legend)] for region in regions]
-    return el("section.whole", el("h2", title), table(headings, rows, range(1, len(headings))), _legend(result))
+    key = el("p.fine", "; ".join(map(class_title, result.legend)), ".")
+    return el("section.whole", el("h2", title), table(headings, rows, range(1, len(headings))), key)
 
 
 def _densitometry(title: str, regions: Sequence[RegionNumbers]) -> Element | None:
@@ -116,10 +117,7 @@ def _densitometry(title: str, regions: Sequence[RegionNumbers]) -> Element | Non
         ]
         for region in regions
     ]
-    meaning = (
-        "LAA-950 is the share of lung strictly below -950 HU, and Perc15 the 15th percentile. All are on the scan's "
-        "own HU and depend on its kernel; the last column alone is after shifting air to -1000 HU."
-    )
+    meaning = "Perc15 is the 15th percentile. The last column alone is taken after shifting air to -1000 HU."
     return el("section.whole", el("h2", title), table(headings, rows, range(1, 6)), el("p.fine", meaning))
 
 

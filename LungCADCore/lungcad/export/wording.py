@@ -1,6 +1,6 @@
 """The sentences that several exports share."""
 
-from lungcad.case import Case, Finding, FindingAssessment, assess
+from lungcad.case import QUESTIONS, Assessment, Case, Finding, FindingAssessment, assess
 from lungcad.guidelines.inputs import rounded
 from lungcad.guidelines.verdict import Verdict
 from lungcad.nodule.result import Diameters
@@ -72,6 +72,16 @@ def verdict_text(verdict: Verdict) -> str:
     """The category, the rule that fired and the advice."""
     category = f"{verdict.guideline}: {verdict.label}" if verdict.guideline else verdict.label
     return " ".join(sentence(part) for part in (category, verdict.rule, verdict.advice) if part)
+
+
+def open_questions(case: Case, assessment: Assessment) -> list[str]:
+    """The missing inputs, each once, led by the nodules that it is about."""
+    names: dict[str, list[str]] = {}
+    for question in assessment.questions:
+        about = names.setdefault(question.key, [])
+        if question.finding_id is not None:
+            about.append(case.finding(question.finding_id).name)
+    return [f"{', '.join(about)}: {QUESTIONS[key]}" if about else QUESTIONS[key] for key, about in names.items()]
 
 
 def sentence(text: str) -> str:

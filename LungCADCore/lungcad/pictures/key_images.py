@@ -23,13 +23,17 @@ def close_up(
     *,
     plane: Plane = "axial",
     field_mm: float = 50,
-    size: int = 220,
+    size: int = 200,
+    aspect: float = 1,
     scale: float = 1,
 ) -> Image.Image:
-    """The slice through `point` in a lung window, with the outline, its solid part and the rulers where given."""
-    section = Section(scan, plane, point, (size, size), field_mm / size)
-    canvas = Canvas(size, size, scale=scale)
-    area = (0, 0, size, size)
+    """The slice through `point` in a lung window, with the outline, its solid part and the rulers where given.
+
+    The picture is `size` units high, which span `field_mm`, and `aspect` times as wide.
+    """
+    section = Section(scan, plane, point, (round(size * aspect), size), field_mm / size)
+    canvas = Canvas(*section.size, scale=scale)
+    area = (0, 0, *section.size)
     canvas.paste(Image.fromarray(section.grey(scale).astype(np.uint8)), area)
     for mask, colour in ((nodule.solid_mask, SOLID_PART), (nodule.mask, OUTLINE)) if nodule else ():
         if mask is not None:
@@ -45,11 +49,13 @@ def close_up(
     return canvas.finish()
 
 
-def locator(scan: Scan, point: ArrayLike, diameter_mm: float, *, size: int = 220, scale: float = 1) -> Image.Image:
+def locator(
+    scan: Scan, point: ArrayLike, diameter_mm: float, *, size: int = 200, aspect: float = 1, scale: float = 1
+) -> Image.Image:
     """The whole axial slice through `point`, with a ring around it."""
-    section = whole_section(scan, "axial", point, (size, size))
-    canvas = Canvas(size, size, scale=scale)
-    canvas.paste(Image.fromarray(section.grey(scale).astype(np.uint8)), (0, 0, size, size))
+    section = whole_section(scan, "axial", point, (round(size * aspect), size))
+    canvas = Canvas(*section.size, scale=scale)
+    canvas.paste(Image.fromarray(section.grey(scale).astype(np.uint8)), (0, 0, *section.size))
     canvas.ring(section.spot(point), diameter_mm / 2 / section.unit_mm + 6, OUTLINE, 1.3)
     section.annotate(canvas)
     return canvas.finish()

@@ -1,0 +1,137 @@
+"""`lungcad nodule` and `lungcad parenchyma`, as typed."""
+
+import pytest
+import SimpleITK as sitk
+
+from lungcad import InputError, __version__
+from lungcad.cli import main
+from lungcad.cli.options import parse_point
+from lungcad.export import read_results
+from lungcad.phantom import chest_phantom, resized
+from Testing.export_cases import phantom, truth
+from Testing.synthetic_dicom import write_series
+
+SOLID, PART_SOLID, OUTSIDE_THE_BODY = "-78,22,-20", "82,22,-22", "-140,-98,-20"
+
+
+@pytest.fixture(scope="module")
+def scan(tmp_path_factory):
+    path = tmp_path_factory.mktemp("scan") / "slab.nrrd"
+    sitk.WriteImage(phantom().scan.image, path)
+    return path
+
+
+@pytest.fixture
+def lungcad(capsys, tmp_path, monkeypatch):
+    """Run the command in an empty folder, and return its status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_it_tells_its_version(lungcad):
+    assert lungcad("--version")[:2] == (0, f"lungcad {__version__}\n")
+
+
+@pytest.mark.parametrize(
+    "text", ["-84.2,-97.6,5", "(-84.2, -97.6, 5)", "-84.2 \N{MINUS SIGN}97.6 5", "-84,2; -97,6; 5"]
+)
+def test_a_point_is_read_as_people_type_it(text):
+    assert parse_point(text) == (-84.2, -97.6, 5)
+
+
+@pytest.mark.parametrize("text", ["1,2", "-84,2,-97,6,5", "1,2,nan", "1,,2,3", "left"])
+def test_anything_else_is_no_point(text):
+    with pytest.raises(InputError, match="three numbers"):
+        parse_point(text)
+
+
+def test_a_click_with_every_input_gets_its_category_and_risk(lungcad, scan):
+    inputs = "--age 62 --sex female --nodule-count 4 --no-family-history --no-emphysema --lobe RLL"
+    status, out, _ = lungcad("nodule", scan, "--at", SOLID, "--context", "screening", *inputs.split(), "--out", "out")
+    (nodule,) = read_results("out/nodules.json")["nodules"]
+    assert status == 0
+    assert nodule["volume_mm3"] == pytest.approx(phantom().nodule("solid").volume_mm3, rel=0.2)
+    assert (nodule["category"], nodule["risk_model"]) == ("4A", "Brock")
+    assert 0.03 < nodule["risk_probability"] < 0.07
+    assert out.startswith("Nodule 1: right lower lobe")
+    assert "Not yet answered" not in out
+
+
+def test_a_click_without_an_outline_keeps_its_row_and_shows_in_the_status(lungcad, scan):
+    status, out, err = lungcad("nodule", scan, "--at", OUTSIDE_THE_BODY, "--at", SOLID)
+    missed, found = read_results("lungcad-nodules/nodules.json")["nodules"]
+    assert status == 1
+    assert "could not outline a nodule here" in err.lower()
+    assert (missed["malignancy"], missed["volume_mm3"], found["problem"]) == (None, None, None)
+    assert found["category"] is None
+    assert "Is this a screening scan" in out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["nodule"], "--at"),
+        (["nodule", "--at", OUTSIDE_THE_BODY], "could not outline a nodule here"),
+        (["nodule", "--at", SOLID, "--at", "0,0,900"], "outside"),
+        (["nodule", "--at", SOLID, "--model", "missing.npz"], "missing.npz"),
+        (["nodule", "--at", SOLID, "--lobe", "RUL", "--lobe", "LUL"], "once for each nodule"),
+        (["nodule", "--at", SOLID, "--prior", "missing"], "--prior: "),
+        (["parenchyma", "--stride", "0"], "stride"),
+        (["parenchyma", "--regions", "missing.nrrd"], "--regions: "),
+    ],
+)
+def test_bad_input_gets_its_cause_and_writes_nothing(lungcad, scan, tmp_path, arguments, cause):
+    status, _, err = lungcad(*arguments, scan, "--out", "out")
+    assert status == 1
+    assert cause.lower() in err.lower()
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_outline_from_another_tool_is_measured_and_earlier_results_are_kept(lungcad, scan, tmp_path):
+    sitk.WriteImage(truth("solid") + 2 * truth("part-solid"), tmp_path / "mask.nii.gz")
+    assert lungcad("nodule", scan, "--mask", "mask.nii.gz", "--out", "out")[0] == 0
+    status, _, err = lungcad("nodule", scan, "--at", SOLID, "--out", "out")
+    assert (status, "--overwrite" in err) == (1, True)
+    nodules = read_results("out/nodules.json")["nodules"]
+    assert [(nodule["type"], nodule["outline"]) for nodule in nodules] == [("solid", "user"), ("part-solid", "user")]
+    assert lungcad("nodule", scan, "--at", SOLID, "--method", "paper", "--out", "out", "--overwrite")[0] == 0
+    assert [nodule["outline"] for nodule in read_results("out/nodules.json")["nodules"]] == ["paper"]
+
+
+def test_a_prior_scan_gives_the_doubling_time(lungcad, tmp_path):
+    for name, diameter_mm in (("now", 12), ("before", 8)):
+        made = chest_phantom(nodules=resized("solid", diameter_mm), pixel_mm=1, slice_mm=2, s_range_mm=(-56, 16))
+        sitk.WriteImage(made.scan.image, tmp_path / f"{name}.nrrd")
+    dates = "--date 2024-12-31 --prior-date 2024-01-01"
+    assert (
+        lungcad("nodule", "now.nrrd", "--at", SOLID, "--prior", "before.nrrd", *dates.split(), "--out", "out")[0] == 0
+    )
+    (nodule,) = read_results("out/nodules.json")["nodules"]
+    assert nodule["doubling_days"] == pytest.approx(208, rel=0.25)
+    assert "prior scan: matched" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+
+
+def test_thick_slices_get_densitometry_and_labels_only_on_request(lungcad, tmp_path):
+    thick = phantom().scan.crop((slice(None, None, 4), slice(None), slice(None)))
+    write_series(thick, tmp_path / "ct", SliceThickness=8, SeriesNumber=2)
+    write_series(thick, tmp_path / "ct" / "more", SliceThickness=8, SeriesNumber=3)
+    status, _, err = lungcad("parenchyma", "ct")
+    assert (status, "--series" in err) == (1, True)
+
+    status, out, err = lungcad("parenchyma", "ct", "--series", 2, "--out", "plain")
+    assert (status, "--allow-thick-slices" in err, "8 mm thick" in out) == (0, True, True)
+    assert read_results("plain/parenchyma.json")["regions"][0]["mean_hu"] < -700
+    assert not (tmp_path / "plain" / "labels.nrrd").exists()
+
+    options = "--series 2 --expiratory-series 3 --allow-thick-slices --stride 8 --out asked"
+    status, out, err = lungcad("parenchyma", "ct", *options.split())
+    assert status == 0
+    assert {"labels.nrrd", "seg.dcm"} <= {path.name for path in (tmp_path / "asked").iterdir()}
+    assert read_results("asked/parenchyma.json")["air_trapping"][0]["mean_density_ratio"] == pytest.approx(1)
+    assert "Phantom" not in out + err

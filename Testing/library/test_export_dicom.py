@@ -1,0 +1,211 @@
+"""DICOM SEG and SR, judged by dciodvfy and read back by dcmqi."""
+
+import json
+import logging
+import shutil
+import subprocess
+import sysconfig
+from dataclasses import replace
+
+import numpy as np
+import pydicom
+import pytest
+import SimpleITK as sitk
+
+from lungcad import Scan, read_scan
+from lungcad.case import Case
+from lungcad.case.reading import read_case
+from lungcad.export import export_nodules, export_parenchyma
+from lungcad.nodule.result import Diameters, Ruler
+from lungcad.notices import MARKED_ONLY, RESEARCH_USE, SCORE_MEANING
+from lungcad.scan import Grid
+from Testing.data import DATA, real_ct
+from Testing.export_cases import case_on, parenchyma, phantom, places, same_places
+from Testing.synthetic_dicom import ct_slices, enhanced, save, write_series
+
+pytestmark = pytest.mark.skipif(not shutil.which("dciodvfy"), reason="needs dciodvfy, from dicom3tools")
+
+
+def errors(path):
+    found = subprocess.run(["dciodvfy", path], capture_output=True, text=True, errors="replace").stderr.splitlines()
+    assert {"Segmentation", "Comprehensive3DSR"} & set(found), found
+    return [line for line in found if line.startswith("Error")]
+
+
+def dcmqi(tool, *arguments):
+    program = shutil.which(tool, path=sysconfig.get_path("scripts"))
+    subprocess.run([program, *map(str, arguments)], check=True, capture_output=True)
+
+
+def segments_read_back(folder):
+    """Each segment's voxel positions, by name."""
+    (back := folder / "back").mkdir()
+    dcmqi("segimage2itkimage", "--inputDICOM", folder / "seg.dcm", "--outputDirectory", back, "-t", "nrrd")
+    images = [sitk.ReadImage(path) for path in back.glob("*.nrrd")]
+    return {
+        segment.SegmentLabel: np.vstack([places(image, segment.SegmentNumber) for image in images])
+        for segment in pydicom.dcmread(folder / "seg.dcm").SegmentSequence
+    }
+
+
+def numbers_read_back(folder):
+    """Each nodule's measurements by their meaning, by name."""
+    dcmqi("tid1500reader", "--inputDICOM", folder / "sr.dcm", "--outputMetadata", folder / "sr.json")
+    return {
+        group["TrackingIdentifier"]: {
+            item["quantity"]["CodeMeaning"]: float(item["value"]) for item in group["measurementItems"]
+        }
+        for group in json.loads((folder / "sr.json").read_text(encoding="utf-8"))["Measurements"]
+    }
+
+
+def check_nodule_objects(folder, case):
+    assert errors(folder / "seg.dcm") == errors(folder / "sr.dcm") == []
+    segments, numbers = segments_read_back(folder), numbers_read_back(folder)
+    for finding in case.findings:
+        nodule, read = finding.nodule, numbers[finding.name]
+        assert same_places(segments[finding.name], places(nodule.mask))
+        if nodule.solid_mask is not None:
+            assert same_places(segments[f"{finding.name}, solid part"], places(nodule.solid_mask))
+        assert read["Volume"] == pytest.approx(nodule.volume_mm3)
+        assert read["Long axis"] == pytest.approx(finding.diameters.long.length_mm)
+        assert read["Short axis"] == pytest.approx(finding.diameters.short.length_mm)
+        assert read["Suspicion score (not a probability of cancer)"] == pytest.approx(nodule.malignancy)
+
+
+def check_references(folder, sources):
+    """Each frame names the source image that lies where it does."""
+    where = {}
+    for source in map(pydicom.dcmread, sources):
+        for number, groups in enumerate(source.get("PerFrameFunctionalGroupsSequence", [None]), 1):
+            plane = groups.PlanePositionSequence[0] if groups else source
+            where[source.SOPInstanceUID, groups and number] = plane.ImagePositionPatient
+    seg = pydicom.dcmread(folder / "seg.dcm")
+    for groups in seg.PerFrameFunctionalGroupsSequence:
+        reference = groups.DerivationImageSequence[0].SourceImageSequence[0]
+        position = where[reference.ReferencedSOPInstanceUID, reference.get("ReferencedFrameNumber")]
+        assert np.allclose(groups.PlanePositionSequence[0].ImagePositionPatient, position)
+    assert seg.ReferencedSeriesSequence[0].SeriesInstanceUID == source.SeriesInstanceUID
+    assert (seg.StudyInstanceUID, seg.FrameOfReferenceUID) == (source.StudyInstanceUID, source.FrameOfReferenceUID)
+
+
+def turned(scan, axes):
+    return Scan.from_array(
+        scan.array.transpose(axes),
+        Grid(tuple(np.take(scan.grid.shape, axes).tolist()), scan.grid.origin, scan.grid.steps[list(axes)]),
+    )
+
+
+FORMS = {
+    "head first": lambda scan: ct_slices(scan),
+    "reversed": lambda scan: ct_slices(scan.crop(np.s_[::-1, :, :])),
+    "feet first": lambda scan: ct_slices(scan.crop(np.s_[::-1, :, ::-1]), PatientPosition="FFS"),
+    "on the side": lambda scan: ct_slices(turned(scan, (0, 2, 1))),
+    "enhanced and reversed": lambda scan: [enhanced(ct_slices(scan.crop(np.s_[::-1, :, :])))],
+}
+
+
+@pytest.fixture(scope="module")
+def series(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("ct")
+    write_series(phantom().scan, folder)
+    return read_scan(folder)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_other_tools_read_back_the_same_voxels_and_numbers(tmp_path, form):
+    sources = save(FORMS[form](phantom().scan), tmp_path / "ct")
+    scan = read_scan(tmp_path / "ct")
+    case = case_on(scan)
+    assert case.findings[1].nodule.solid_mask is not None
+    assert export_nodules(tmp_path / "out", scan, case).notes == ()
+    check_nodule_objects(tmp_path / "out", case)
+    check_references(tmp_path / "out", sources)
+
+
+def test_a_volume_that_slicer_holds_in_another_order_still_lands_on_the_source_slices(tmp_path, series):
+    scan = series.crop(np.s_[::-1, ::-1, :])
+    case = case_on(scan)
+    export_nodules(tmp_path, scan, case)
+    check_nodule_objects(tmp_path, case)
+    check_references(tmp_path, [source.path for source in series.info.sources])
+
+
+def test_parenchyma_classes_are_read_back(tmp_path, series):
+    result = parenchyma()
+    export_parenchyma(tmp_path, series, result)
+    assert errors(tmp_path / "seg.dcm") == []
+    segments = list(segments_read_back(tmp_path).values())
+    for entry, voxels in zip(result.legend, segments, strict=True):
+        assert np.allclose(voxels, places(result.labels, entry.label), atol=0.011)
+    assert result.model.version in pydicom.dcmread(tmp_path / "seg.dcm").ImageComments
+
+
+def test_a_resampled_scan_keeps_its_voxels_and_says_so(tmp_path):
+    slices = ct_slices(phantom().scan)
+    for number, dataset in enumerate(slices):
+        left, posterior, superior = dataset.ImagePositionPatient
+        dataset.ImagePositionPatient = [left, round(posterior + 0.3 * (number - 8), 3), superior]
+    save(slices, tmp_path / "ct")
+    scan = read_scan(tmp_path / "ct")
+    case = case_on(scan)
+    assert "resampled" in export_nodules(tmp_path / "out", scan, case).notes[0]
+    check_nodule_objects(tmp_path / "out", case)
+
+
+@pytest.mark.parametrize("shift_mm", [(0.5, 0, 0), (0, 0, 2)])
+def test_a_moved_volume_gets_a_reason_instead_of_misplaced_objects(tmp_path, series, shift_mm):
+    moved = Scan.from_array(series.array, replace(series.grid, origin=series.grid.origin + shift_mm), series.info)
+    (note,) = export_nodules(tmp_path, moved, case_on(moved)).notes
+    assert "moved" in note
+    assert not list(tmp_path.glob("*.dcm"))
+    assert (tmp_path / "nodules.seg.nrrd").exists()
+
+
+def test_vanished_source_files_cost_only_the_dicom_objects(tmp_path):
+    write_series(phantom().scan, tmp_path / "ct")
+    scan = read_scan(tmp_path / "ct")
+    shutil.rmtree(tmp_path / "ct")
+    exported = export_nodules(tmp_path / "out", scan, case_on(scan))
+    assert "can no longer be read" in exported.notes[0]
+    assert exported.report.exists()
+
+
+def test_a_faulty_source_gives_valid_objects_and_no_name_in_any_log(tmp_path, caplog, recwarn):
+    faults = {"PatientSex": "U", "StudyTime": "noon", "StudyID": None, "AccessionNumber": "A" * 30, "PatientAge": "63"}
+    slices = ct_slices(phantom().scan, PatientName="Zoë Müller", Modality=None, FrameOfReferenceUID=None, **faults)
+    save(slices, tmp_path / "ct")
+    scan = read_scan(tmp_path / "ct")
+    case = case_on(scan)
+    case = case.with_finding(replace(case.findings[0], name="<b>\\=1+1 " + "é" * 80))
+    with caplog.at_level(logging.DEBUG):
+        export_nodules(tmp_path, scan, case)
+    assert errors(tmp_path / "seg.dcm") == errors(tmp_path / "sr.dcm") == []
+    assert pydicom.dcmread(tmp_path / "sr.dcm").PatientName == "Zoë Müller"
+    assert pydicom.dcmread(tmp_path / "seg.dcm").SegmentSequence[0].SegmentLabel.startswith("<b>/=1+1 é")
+    assert "Müller" not in caplog.text + " ".join(str(warning.message) for warning in recwarn)
+
+
+def test_both_objects_say_what_the_results_are(tmp_path, series):
+    export_nodules(tmp_path, series, case_on(series))
+    for name in ("seg.dcm", "sr.dcm"):
+        for notice in (RESEARCH_USE, MARKED_ONLY, SCORE_MEANING):
+            assert notice.encode() in (tmp_path / name).read_bytes()
+
+
+@pytest.mark.parametrize("others", [True, False])
+def test_a_nodule_with_rulers_alone_is_in_the_measurement_report(tmp_path, series, others):
+    case = case_on(series) if others else Case.for_scan(series)
+    rulers = Diameters(Ruler((60, 0, -20), (69, 0, -20)), Ruler((64, -3, -20), (64, 3, -20)), "axial")
+    export_nodules(tmp_path, series, case.with_finding(replace(case.new_finding((64, 0, -20)), rulers=rulers)))
+    assert errors(tmp_path / "sr.dcm") == []
+    assert list(numbers_read_back(tmp_path).values())[-1] == {"Long axis": 9, "Short axis": 6, "Diameter": 7.5}
+    assert (tmp_path / "seg.dcm").exists() == others
+
+
+@real_ct
+def test_a_real_anonymised_series_gives_valid_objects(tmp_path):
+    scan = read_scan(DATA / "scans" / "LIDC-IDRI-0003")
+    case = read_case(scan, [(73.1, 73.8, -191.5), (-46.7, -29.5, -169.0)], context="screening")
+    export_nodules(tmp_path, scan, case)
+    check_nodule_objects(tmp_path, case)
