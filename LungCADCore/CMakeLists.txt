@@ -94,6 +94,9 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/learning/hrct/sweeps.py
   lungcad/learning/hrct/training.py
   lungcad/learning/hrct/validation.py
+  lungcad/learning/lidc/__init__.py
+  lungcad/learning/lidc/data.py
+  lungcad/learning/lidc/networks.py
   lungcad/learning/nodule/__init__.py
   lungcad/learning/nodule/cases.py
   lungcad/learning/nodule/contour_weights.py
@@ -141,6 +144,7 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/nodule/clustering.py
   lungcad/nodule/contour.py
   lungcad/nodule/corrections.py
+  lungcad/nodule/description.py
   lungcad/nodule/diameters.py
   lungcad/nodule/features/__init__.py
   lungcad/nodule/features/appearance.py
@@ -200,12 +204,14 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/scan/dicom/__init__.py
   lungcad/scan/dicom/facts.py
   lungcad/scan/dicom/headers.py
+  lungcad/scan/dicom/pixels.py
   lungcad/scan/dicom/series.py
   lungcad/scan/dicom/volume.py
   lungcad/scan/grid.py
   lungcad/scan/image_files.py
   lungcad/scan/info.py
   lungcad/scan/labels.py
+  lungcad/scan/nifti.py
   lungcad/scan/reading.py
   lungcad/scan/scan.py
   lungcad/scan/stacking.py

@@ -108,7 +108,7 @@ class Overlay:
         if node.GetDisplayNode() is None:
             node.CreateDefaultDisplayNodes()
             node.GetDisplayNode().SetAndObserveColorNodeID(table.GetID())
-            _add_legend(node)
+            _add_legend(node, max(len(name) for name, _colour in entries))
         node.GetDisplayNode().SetAndObserveColorNodeID(table.GetID())
 
 
@@ -116,7 +116,11 @@ def _entries(legend: tuple[TissueClass, ...], look: Look, *, with_unsure: bool) 
     def rgba(colour: Colour, shown: bool) -> tuple[float, ...]:
         return (*(value / 255 for value in colour), float(shown))
 
-    classes = [(entry.name, rgba(entry.colour, entry.name not in look.hidden)) for entry in legend]
+    def title(entry: TissueClass) -> str:
+        # Short names keep the lung in sight, but a class learnt from no patient must say so wherever it is shown.
+        return entry.description if "simulated" in entry.description else entry.name
+
+    classes = [(title(entry), rgba(entry.colour, entry.name not in look.hidden)) for entry in legend]
     return [("", rgba((0, 0, 0), False)), *classes, *[(_("unsure"), rgba(UNSURE_COLOUR, True))] * with_unsure]
 
 
@@ -124,12 +128,12 @@ def _display_nodes(node: Any) -> list[Any]:
     return [node.GetNthDisplayNode(index) for index in range(node.GetNumberOfDisplayNodes())]
 
 
-def _add_legend(node: Any) -> None:
+def _add_legend(node: Any, longest_name: int) -> None:
     legend = application.module_logic("Colors").AddDefaultColorLegendDisplayNode(node)
     legend.SetTitleText("")
     legend.SetUseColorNamesForLabels(True)
     legend.SetLabelFormat("%s")
-    legend.SetSize(0.2, 0.24)
+    legend.SetSize(min(0.016 * longest_name, 0.7), 0.24)
     legend.SetPosition(0.99, 0.02)
     text = legend.GetLabelTextProperty()
     text.SetFontFamilyToArial()

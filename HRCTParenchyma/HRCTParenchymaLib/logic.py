@@ -29,6 +29,8 @@ from LungCADCoreLib.volumes import scan_of
 
 LUNG_MASK, REGIONS, EXPIRATION = "LungMask", "Regions", "Expiration"
 """The roles of what the user can bring for a CT."""
+MARKS = "Marks"
+"""The role of a CT's teaching marks: a segmentation with one segment for each class, named as the class."""
 DEFAULT_MODEL = "default"
 _MODEL, _PAINTED_FROM, _MEASURED_FROM = "Model", "PaintedFrom", "MeasuredFrom"
 _REDRAW_S = 0.5
@@ -118,6 +120,13 @@ class ParenchymaLogic:
         if self.ct:
             self.overlay.show(self.look)
 
+    def show_only_this_ct(self) -> None:
+        """Show the CT's overlay, marks and lung mask, and hide those that would pass for its own."""
+        for store in sorted(stores(), key=lambda store: store.volume is self.ct):  # two CTs may share a mask
+            for node in filter(None, map(store.reference, (MARKS, LUNG_MASK))):
+                node.SetDisplayVisibility(store.volume is self.ct)
+        self.show()
+
     def class_at(self, world_ras: Sequence[float]) -> tuple[TissueClass, float] | None:
         """The class at a world position, and its probability."""
         result = self.store.result if self.ct else None
@@ -186,6 +195,8 @@ class ParenchymaLogic:
         if regions and not parts:
             raise InputError(_("The regions have no visible segment with anything in it."))
         expiratory = scan_of(expiration) if expiration else None
+        if expiratory and len({scan.info.patient_id, expiratory.info.patient_id} - {None}) > 1:
+            raise InputError(_("The expiratory scan is of another patient: the two patient IDs differ."))
 
         def keep(result: ParenchymaResult) -> None:
             store.keep_numbers(result)

@@ -75,6 +75,6 @@ def add_lung_segmentation(volume: Any, lungs: np.ndarray, grid: Grid) -> Any:
     segmentation = add_segmentation(_("Lung mask"), volume)
     for (side, label), colour in zip(_SIDES.items(), LUNG_COLOURS, strict=True):
         # The names are not translated, because `lung_image` reads the sides from them.
-        write_segment(segmentation, side, grid.image(lungs == label), f"{side} lung", np.divide(colour, 255))
+        write_segment(segmentation, side, grid.image(lungs == label), f"{side} lung", [value / 255 for value in colour])
     segmentation.GetDisplayNode().SetOpacity2DFill(0.1)
     return segmentation

@@ -10,6 +10,7 @@ from lungcad.parenchyma.result import AirTrapping, ParenchymaResult, RegionNumbe
 from lungcad.pictures import apex_to_base
 from LungCADCoreLib import widgets
 
+_MOST_COLUMNS = 4
 DEFINITIONS = (DENSITOMETRY, EXPIRATION_REMARKS[0])
 """The notices that say what the numbers are. They stand here, and all others on the first screen."""
 
@@ -48,6 +49,10 @@ class NumbersSection:
         self._in_ml.visible = result.has_labels and has_volumes
         in_ml = self._in_ml.checked and has_volumes
         widgets.set_headers(self._shares, [_("Region"), *result.classes])
+        crowded = len(result.classes) > _MOST_COLUMNS
+        self._shares.setHorizontalScrollBarPolicy(qt.Qt.ScrollBarAlwaysOn if crowded else qt.Qt.ScrollBarAsNeeded)
+        if crowded:
+            self._shares.horizontalHeader().setSectionResizeMode(0, qt.QHeaderView.ResizeToContents)
         _fill(self._shares, [_shares(region, list(result.classes), in_ml) for region in regions if result.has_labels])
         _fill(self._density, [_density(region) for region in regions])
         self._density.setColumnHidden(1, result.numbers.whole.volume_ml is None)

@@ -13,6 +13,7 @@ from HRCTParenchymaLib.logic import EXPIRATION, LUNG_MASK, REGIONS, ParenchymaLo
 from HRCTParenchymaLib.numbers_section import DEFINITIONS, NumbersSection
 from HRCTParenchymaLib.teach_section import TeachSection
 from lungcad.export import Exported
+from lungcad.export.wording import class_title
 from lungcad.parenchyma.model import SHIPPED_MODELS, load_model
 from lungcad.parenchyma.result import ParenchymaResult
 from LungCADCoreLib import application, widgets
@@ -75,8 +76,8 @@ class ParenchymaPanel(Panel):
         self._cursor = widgets.named(
             widgets.label(), "cursorText", _("The class under the mouse, and its probability.")
         )
-        self._cursor.wordWrap = False
-        self._cursor.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)
+        self._cursor.alignment = qt.Qt.AlignLeft | qt.Qt.AlignTop
+        self._cursor.setFixedHeight(2 * self._cursor.fontMetrics().lineSpacing() + 2)  # the panel must not jump
         form.addRow(_("Cursor:"), self._cursor)
         self._visible = widgets.named(qt.QCheckBox(_("Overlay:")), "overlayBox", _("Show the overlay (key O)."))
         self.on(self._visible, "toggled(bool)", lambda shown: self.logic.set_look(visible=shown))
@@ -156,10 +157,10 @@ class ParenchymaPanel(Panel):
     def _show_cursor(self, crosshair: Any, _event: str) -> None:
         ras = [0.0, 0.0, 0.0]
         found = self.logic.class_at(ras) if crosshair.GetCursorPositionRAS(ras) and self._overlay.visible else None
-        if found and found[1]:
-            self._cursor.text = _("{name}, probability {value:.2f}").format(name=found[0].name, value=found[1])
-        else:
-            self._cursor.text = found[0].description if found else ""
+        text = class_title(found[0]) if found else ""
+        if found and found[1]:  # unclassified tissue has no probability
+            text = _("{name}, probability {value:.2f}").format(name=text, value=found[1])
+        self._cursor.text = text
 
     # What the user does.
 
@@ -168,7 +169,7 @@ class ParenchymaPanel(Panel):
         super().set_ct(volume)
 
     def ct_shown(self) -> None:
-        self.logic.show()
+        self.logic.show_only_this_ct()
 
     def enter(self) -> None:
         super().enter()

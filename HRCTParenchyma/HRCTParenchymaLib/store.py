@@ -39,7 +39,7 @@ class ResultStore(VolumeState):
         text = self.node.GetParameter(_RESULT)
         if self._decoded is None or self._decoded[0] != text:
             self._decoded = text, from_record(ParenchymaResult, self.get(_RESULT))
-        arrays = {field: voxels_of(node.GetImageData()) for field, node in nodes.items()}
+        arrays: dict[str, Any] = {field: voxels_of(node.GetImageData()) for field, node in nodes.items()}
         return replace(self._decoded[1], grid=grid_of(self.volume), **arrays)
 
     def keep(self, result: ParenchymaResult) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from slicer.i18n import tr as _
 
-from HRCTParenchymaLib.logic import LUNG_MASK, ParenchymaLogic
+from HRCTParenchymaLib.logic import LUNG_MASK, MARKS, ParenchymaLogic
 from HRCTParenchymaLib.masks import Masks, lung_image, read_lungs, read_masks
 from HRCTParenchymaLib.store import ResultStore, stores
 from lungcad.errors import InputError
@@ -24,8 +24,6 @@ from LungCADCoreLib.jobs import Task, Worker
 from LungCADCoreLib.segments import add_segmentation, segment_names, stamp_segments, write_segment
 from LungCADCoreLib.volumes import scan_of
 
-MARKS = "Marks"
-"""The role of a CT's marks: a segmentation with one segment for each class, named as the class."""
 _PATIENT, _SET, _SUMMARY, _LESSON = "Patient", "TeachingSet", "TeachingSummary", "Lesson"
 
 
@@ -80,12 +78,13 @@ class Teaching:
         legend = make_legend(list(dict.fromkeys([*self.class_names(), class_name])), {})
         if store.reference(MARKS) is None:
             store.set_reference(MARKS, add_segmentation(_("Teaching marks"), store.volume))
+            store.reference(MARKS).GetDisplayNode().SetOpacity2DFill(0.2)
         marks = store.reference(MARKS)
         segment_id = next((key for key, name in segment_names(marks).items() if name == class_name), None)
         if segment_id is None:
             segment_id = marks.GetSegmentation().GenerateUniqueSegmentID("Class")
             colour = next(entry.colour for entry in legend if entry.name == class_name)
-            write_segment(marks, segment_id, None, class_name, np.divide(colour, 255))
+            write_segment(marks, segment_id, None, class_name, [value / 255 for value in colour])
         return marks, segment_id
 
     def mark(self, world_ras: Sequence[float], class_name: str | None, diameter_mm: float) -> None:

@@ -68,11 +68,11 @@ def is_on_view(volume: Any) -> bool:
     return layers is not None and layers.GetBackgroundVolumeID() == volume.GetID()
 
 
-def jump_slices(ras: Sequence[float], views: Sequence[str] | None = None, *, centred: bool = False) -> None:
-    """Move the named slice views, or all, to a world position."""
-    nodes = map(slice_node, views) if views else slicer.util.getNodesByClass("vtkMRMLSliceNode")
-    for node in filter(None, nodes):
-        (node.JumpSliceByCentering if centred else node.JumpSliceByOffsetting)(*ras)
+def zoom_out(view_node: Any) -> None:
+    """Fit a slice view to its volume, staying on the same slice."""
+    offset_mm = view_node.GetSliceOffset()
+    slicer.app.applicationLogic().GetSliceLogic(view_node).FitSliceToBackground()
+    view_node.SetSliceOffset(offset_mm)
 
 
 def look_at(ras: Sequence[float], width_mm: float) -> None:

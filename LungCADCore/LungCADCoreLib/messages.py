@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import qt
 from slicer.i18n import tr as _
 
 from lungcad.errors import InputError
@@ -19,6 +20,9 @@ class MessageBar:
 
     def __init__(self) -> None:
         self.widget = label(name="message")
+        self._reveal_timer = qt.QTimer()
+        self._reveal_timer.setSingleShot(True)
+        self._reveal_timer.connect("timeout()", self._reveal)
         self.clear()
 
     def clear(self) -> None:
@@ -49,7 +53,16 @@ class MessageBar:
             self.show_error(error)
 
     def _show(self, text: str, rgb: str) -> None:
+        if text and text != self.widget.text:
+            self._reveal_timer.start(0)  # once the layout has made room for it
         self.widget.text = text
         self.widget.styleSheet = _STYLE.format(rgb)
         self.widget.visible = bool(text)
         self.widget.accessibleName = "warning" if rgb == _ERROR_RGB else "note"
+
+    def _reveal(self) -> None:
+        holder = self.widget.parentWidget()
+        while holder is not None and not holder.inherits("QScrollArea"):
+            holder = holder.parentWidget()
+        if holder is not None and self.widget.visible:
+            holder.ensureWidgetVisible(self.widget)

@@ -13,13 +13,14 @@ from vtk.util.numpy_support import vtk_to_numpy
 
 from lungcad.errors import InputError
 from lungcad.scan import Grid, Scan, ScanInfo
+from lungcad.scan.grid import is_rectangular
+from lungcad.scan.reading import read_scan
 from LungCADCoreLib import application
 from LungCADCoreLib.coordinates import grid_from_matrix, matrix_from_grid
 
 LUNG_WINDOW_HU = 1500.0
 LUNG_LEVEL_HU = -600.0
 _OFF_GRID_VOXELS = 0.25
-_MAX_SHEAR = 1e-2
 
 
 def voxels_of(image: Any) -> np.ndarray:
@@ -54,12 +55,11 @@ def scan_of(volume: Any) -> Scan:
                 "slices. Harden the transform in the Data module first."
             )
         )
-    directions = grid.steps / grid.spacing_mm[:, None]
-    if not np.allclose(directions @ directions.T, np.eye(3), atol=_MAX_SHEAR):
+    if not is_rectangular(grid.steps):
         raise InputError(_("The CT's axes are sheared, as by gantry tilt. Resample it in Crop Volume first."))
     voxels = voxels_of(volume.GetImageData())
     voxels.flags.writeable = False
-    return Scan.from_array(voxels, grid, _placed(_info_of(volume), grid))
+    return Scan.from_array(voxels, grid, _placed(_info_of(volume), voxels, grid))
 
 
 def _info_of(volume: Any) -> ScanInfo:
@@ -82,24 +82,32 @@ def forget_headers() -> None:
     _read_info.cache_clear()
 
 
-def _placed(info: ScanInfo, grid: Grid) -> ScanInfo:
-    """The headers, without their source images unless those are this grid's slices."""
+def _placed(info: ScanInfo, voxels: np.ndarray, grid: Grid) -> ScanInfo:
+    """The headers, without their source images unless those are this volume's slices."""
     if not info.sources:
         return info
     indices = grid.to_index([source.position for source in info.sources])
-    on_grid = (np.abs(indices - np.round(indices)) < _OFF_GRID_VOXELS).all(axis=1)
-    corners = on_grid & (np.abs(indices[:, 1:]) < _OFF_GRID_VOXELS).all(axis=1)
-    if len(indices) == grid.shape[0]:
-        if corners.all():
-            return info
-        if (np.abs(indices) < 1e-3).all(axis=1).any():
-            raise InputError(
-                _(
-                    "The DICOM slices are tilted or unevenly spaced, and Slicer loaded them stretched. In the DICOM "
-                    "settings, set the acquisition geometry regularization to harden, and load the series again."
-                )
+    strays = np.abs(indices - np.round(indices) * (1, 0, 0)).max(axis=1)
+    in_place = strays.max() < _OFF_GRID_VOXELS
+    if in_place and sorted(np.round(indices[:, 0])) == list(range(len(voxels))):
+        return info
+    # A volume that was moved or resampled is sound. One that holds an image unchanged but misplaced is not.
+    unmoved = (np.abs(indices) < 1e-3).all(axis=1).any()
+    if unmoved and not in_place and _holds_unchanged(voxels, info.sources[strays.argmax()].path):
+        raise InputError(
+            _(
+                "The DICOM slices are tilted or unevenly spaced, and Slicer loaded them stretched. In the DICOM "
+                "settings, set the acquisition geometry regularization to harden, and load the series again."
             )
+        )
     return replace(info, sources=())
+
+
+def _holds_unchanged(voxels: np.ndarray, path: Path) -> bool:
+    images = read_scan(path).array
+    if len(images) > 1:  # a multi-frame file, which the library has read into its true geometry
+        return not np.array_equal(images, voxels)
+    return any(np.array_equal(images[0], plane) for plane in voxels)
 
 
 def fill_volume(volume: Any, array: np.ndarray, grid: Grid) -> None:

@@ -110,6 +110,8 @@ def fit_rows(widget: Any) -> None:
     """Make a table as high as its rows, so that only the panel scrolls."""
     widget.resizeRowsToContents()
     rows = sum(widget.rowHeight(index) for index in range(widget.rowCount))
+    if widget.horizontalScrollBarPolicy == qt.Qt.ScrollBarAlwaysOn:
+        rows += widget.horizontalScrollBar().sizeHint.height()
     widget.setFixedHeight(rows + widget.horizontalHeader().sizeHint.height() + 2 * widget.frameWidth)
 
 

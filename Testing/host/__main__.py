@@ -82,6 +82,8 @@ def main(
 
         volume = _open(host, scan) if scan else load_phantom() if scripted else None
         refused = False
+        if not scripted:
+            _show(host, _PARENCHYMA, volume)
         if points or not paint:
             _show(host, _NODULES, volume)
         for text, point in zip(click or (), points, strict=True):

@@ -5,7 +5,7 @@ from typing import Any
 import vtk
 from PySide6.QtCore import Property, QMargins, QRect, Qt, Signal
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSizePolicy, QToolButton, QWidget
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QToolButton, QWidget
 
 
 def _setting(kind: Any, name: str) -> Property:
@@ -114,7 +114,6 @@ class CollapsibleButton(QWidget):
         self._collapsed = False
         self._header.setArrowType(Qt.ArrowType.DownArrow)
         self.setContentsMargins(QMargins(0, self._HEADER_PX, 0, 0))
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
 
     def _collapse(self, collapsed: bool) -> None:
         if collapsed != self._collapsed:

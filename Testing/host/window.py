@@ -15,7 +15,7 @@ _COLOURS = {
     (_ROLE.AlternateBase,): ("#e4e4fe", "#323232"),
     (_ROLE.Button,): ("#fcfcfc", "#323232"),
     (_ROLE.WindowText, _ROLE.Text, _ROLE.ButtonText): ("#000000", "#ffffff"),
-    (_ROLE.Highlight,): ("#0078d7", "#3ca4ff"),
+    (_ROLE.Highlight,): ("#308cc6", "#3ca4ff"),
     (_ROLE.HighlightedText,): ("#ffffff", "#000000"),
     (_ROLE.PlaceholderText,): ("#808080", "#9a9a9a"),
 }

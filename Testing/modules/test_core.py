@@ -23,7 +23,7 @@ from LungCADCoreLib.jobs import Job
 from LungCADCoreLib.state import SceneState
 from LungCADCoreLib.volumes import scan_of
 from Testing.modules.scenes import bend, move
-from Testing.synthetic_dicom import write_series
+from Testing.synthetic_dicom import ct_slices, decimals, save, write_series
 
 pytestmark = pytest.mark.usefixtures("host")
 VOXELS = np.random.default_rng(0).integers(-1000, 200, (6, 20, 24)).astype(np.int16)
@@ -101,6 +101,16 @@ def test_a_dicom_volume_that_was_loaded_stretched_is_refused(host, tmp_path):
     volume.SetSpacing(0.7, 0.8, 2.3)
     with pytest.raises(InputError, match="stretched"):
         scan_of(volume)
+
+
+@pytest.mark.parametrize("fault", ["tilted", "uneven"])
+def test_irregular_dicom_is_taken_once_it_is_resampled(host, tmp_path, fault):
+    slices = ct_slices(SCAN)
+    for number, dataset in enumerate(slices):
+        shift = (0, 0.5 * number, 0) if fault == "tilted" else (0, 0, 0.7 * (number == 2))
+        dataset.ImagePositionPatient = decimals(np.add(list(map(float, dataset.ImagePositionPatient)), shift))
+    save(slices, tmp_path)
+    assert np.array_equal(scan_of(host.load(tmp_path)).array, read_scan(tmp_path).array)
 
 
 def on_scan(segmentation, segment_id, volume):

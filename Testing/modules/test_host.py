@@ -10,7 +10,7 @@ import SimpleITK as sitk
 import slicer
 from PIL import Image
 
-from lungcad.phantom import chest_phantom
+from lungcad.phantom import NODULES, chest_phantom
 from Testing.data import ROOT
 
 pytestmark = pytest.mark.usefixtures("host")
@@ -94,10 +94,10 @@ def run_host(*arguments):
 
 
 def test_the_command_clicks_paints_and_saves(host, tmp_path):
-    nodule = min(chest_phantom(s_range_mm=(0, 2)).nodules, key=lambda each: each.center[0])
-    height = nodule.center[2]
+    nodule = min(NODULES, key=lambda each: each.centre[0])
+    height = nodule.centre[2]
     sitk.WriteImage(chest_phantom(slice_mm=2.5, s_range_mm=(height - 15, height + 15)).scan.image, tmp_path / "ct.nrrd")
-    at = ",".join(map(str, nodule.center))
+    at = ",".join(map(str, nodule.centre))
     assert at.startswith("-")
 
     done = run_host(

@@ -135,7 +135,7 @@ def test_the_cursor_reads_the_class_and_its_probability(host, painted):
     point = deep_in(painted, of_class("NL"))
     host.hover(point)
     _entry, probability = expected().class_at(np.multiply(point, (-1, -1, 1)))
-    assert host.find("cursorText").text == f"NL, probability {probability:.2f}"
+    assert host.find("cursorText").text == f"NL: normal lung, probability {probability:.2f}"
     host.hover(np.add(point, (400, 0, 0)))
     assert host.find("cursorText").text == ""
 
@@ -173,7 +173,7 @@ def test_display_controls_change_the_picture_and_compute_nothing(host, logic, pa
 
 def test_the_slice_in_view_comes_first_and_cancelling_leaves_nothing(host, logic, ct, held):
     before = without_storage(host.nodes())
-    application.jump_slices(to_world(ct, phantom().scan.grid.to_lps((3, 0, 0))), ["Red"])
+    host.hover(to_world(ct, phantom().scan.grid.to_lps((3, 100, 100))))
     start_painting(host, logic)
     assert np.flatnonzero(shown(logic).any(axis=(1, 2))).tolist() == [3]
     assert host.find("progressBar").value == 1
@@ -450,6 +450,33 @@ def test_an_expiratory_scan_adds_air_trapping_and_gets_no_labels(host, logic, pa
     host.choose("expirationSelector", None)
     assert not host.find("airTrappingTable").visible
     assert logic.result.numbers.air_trapping == ()
+
+
+def test_another_patients_expiratory_scan_is_refused(host, logic, tmp_path):
+    for name in ("007", "008"):
+        write_series(phantom().scan, tmp_path / name, PatientID=name)
+    host.choose("ctSelector", host.load(tmp_path / "007"))
+    host.press("paintButton")
+    host.choose("expirationSelector", host.load(tmp_path / "008"))
+    assert "another patient" in host.message
+    assert logic.result.numbers.air_trapping == ()
+
+
+def test_a_simulated_class_says_so_in_both_legends(host, logic, ct):
+    logic.set_model("air-trapping")
+    host.press("paintButton")
+    colours, warning = logic.overlay.shown.GetDisplayNode().GetColorNode(), "(simulated, not validated)"
+    assert any(warning in row[0] for row in cells(host, "classTable"))
+    assert any(warning in colours.GetColorName(index) for index in range(colours.GetNumberOfColors()))
+
+
+def test_a_message_scrolls_into_sight(host, painted):
+    host.find("numbersSection").collapsed = False
+    host.settle()
+    bar = host.window.panel_area.verticalScrollBar()
+    bar.setValue(bar.maximum())
+    host.choose("expirationSelector", painted)
+    assert not host.find("message").visibleRegion().isEmpty()
 
 
 def test_the_report_of_a_dicom_scan_replaces_nothing_and_hides_the_name(host, logic, tmp_path, monkeypatch):

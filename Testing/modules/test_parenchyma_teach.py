@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import slicer
 
-from HRCTParenchymaLib.teaching import MARKS
+from HRCTParenchymaLib.logic import MARKS
 from lungcad.learning.parenchyma.marks import TeachingSet
 from lungcad.phantom import chest_phantom
 from lungcad.scan.labels import labels_on_grid
@@ -59,6 +59,16 @@ def test_clicks_mark_discs_that_later_clicks_overwrite_or_erase(host, logic):
     assert not slicer.util.getNodesByClass("vtkMRMLMarkupsNode")
     mouse = slicer.app.applicationLogic().GetInteractionNode()
     assert mouse.GetCurrentInteractionMode() == mouse.ViewTransform
+
+
+def test_one_patients_marks_are_not_shown_on_another(host, logic):
+    _phantom, first, (right, _left) = open_patient(host, 0)
+    mark(host, first, HOLES, right)
+    marks = logic.chosen(MARKS)
+    open_patient(host, 1)
+    assert not marks.GetDisplayVisibility()
+    host.choose("ctSelector", first)
+    assert marks.GetDisplayVisibility()
 
 
 def test_marking_stops_with_the_scene(host, logic):
