@@ -8,11 +8,15 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from lungcad.phantom import small_phantom
+from Testing.data import DATA
 from Testing.host.pythonqt import unwrap
 
 phantom = cache(small_phantom)
 SOLID, SPICULATED, PART_SOLID = (-78.0, 22.0, -20.0), (70.0, 26.0, 22.0), (82.0, 22.0, -22.0)
 CHEST_WALL = (0.0, -95.0, 0.0)
+REAL_CT = DATA / "scans" / "LIDC-IDRI-0003"
+REAL_NODULES = (73.075, 73.828, -191.5), (22.215, -47.578, -171.5), (-46.691, -29.531, -169), (75.536, 71.367, -211.5)
+SECTIONS = ("why", "correct", "categorise", "compare", "report", "methods")
 
 
 class Reader:
@@ -22,8 +26,7 @@ class Reader:
         self.host = host
         self.panel = host.open("LungNoduleCAD").panel
         self.logic = self.panel.logic
-        for section in ("why", "correct", "categorise", "compare", "report", "methods"):
-            host.find(f"{section}Section").collapsed = True
+        self.fold(*SECTIONS)
         if volume is not None:
             host.choose("ctSelector", volume)
 
@@ -45,6 +48,10 @@ class Reader:
 
     def drag(self, start, end, view="Red"):
         self.host.drag(*(np.multiply(point, (-1, -1, 1)) for point in (start, end)), view)
+
+    def fold(self, *sections):
+        for section in sections:
+            self.host.find(f"{section}Section").collapsed = True
 
     def unfold(self, *sections):
         for section in sections:

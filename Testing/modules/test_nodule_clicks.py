@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 import slicer
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
 
 from lungcad import Scan, analyze_nodule
 from lungcad.nodule.score import ScoreModel
@@ -14,9 +16,18 @@ from LungCADCoreLib import application
 from LungCADCoreLib.coordinates import flip, to_world
 from LungCADCoreLib.segments import read_segment, segment_names
 from LungCADCoreLib.state import remove_node
-from Testing.data import DATA, real_ct
+from Testing.data import real_ct
 from Testing.host.pythonqt import unwrap
-from Testing.modules.nodule_reader import CHEST_WALL, PART_SOLID, SOLID, SPICULATED, Reader, phantom
+from Testing.modules.nodule_reader import (
+    CHEST_WALL,
+    PART_SOLID,
+    REAL_CT,
+    REAL_NODULES,
+    SOLID,
+    SPICULATED,
+    Reader,
+    phantom,
+)
 from Testing.modules.scenes import move
 
 
@@ -56,7 +67,7 @@ def test_one_click_shows_the_librarys_outline_surface_map_sizes_and_score(host, 
 
     reader.unfold("why")
     assert nodule.score.reasons[0].trait in reader.text("reasons")
-    assert f"above {round(100 * nodule.score.above_benign)} in 100" in reader.text("rank")
+    assert f"benign, {round(100 * nodule.score.above_benign)} score lower" in reader.text("rank")
 
 
 def test_rows_and_keys_go_to_their_nodules_and_toggle_the_overlay(host, reader):
@@ -111,6 +122,9 @@ def test_a_click_on_no_nodule_says_so_and_gets_no_score(host, reader):
     host.click_lps(reader.logic.ct, (400, 0, 0))
     assert "outside the scan" in host.message
     assert len(reader.rows()) == reader.drawing.seeds.node.GetNumberOfControlPoints() == 1
+    reader.click_cell(0)
+    QTest.keyClick(unwrap(host.find("noduleTable")), Qt.Key.Key_Delete)
+    assert reader.rows() == []
 
 
 def test_the_method_and_the_model_can_be_chosen(host, reader, tmp_path, monkeypatch):
@@ -181,10 +195,8 @@ def test_a_volume_that_is_no_ct_is_refused_by_name(host):
 
 @real_ct
 def test_the_four_nodules_of_a_real_ct_get_surface_map_and_score(host):
-    reader = Reader(host, host.load(DATA / "scans" / "LIDC-IDRI-0003"))
-    reader.click(
-        (73.075, 73.828, -191.5), (22.215, -47.578, -171.5), (-46.691, -29.531, -169), (75.536, 71.367, -211.5)
-    )
+    reader = Reader(host, host.load(REAL_CT))
+    reader.click(*REAL_NODULES)
     assert [row["Site"] for row in reader.rows()] == ["Left", "Left", "Right", "Left"]
     assert all(0 <= float(row["Score"]) <= 1 for row in reader.rows())
     assert all(reader.drawing.surfaces.node(key).GetPolyData().GetNumberOfPolys() > 100 for key in "1234")

@@ -61,7 +61,7 @@ class Display:
         store = self._logic.store
         if store is not (self.drawing and self.drawing.store):
             self.stop_placing()
-            self.drawing, self._prior_volume = store and Drawing(store), self._prior.volume
+            self.drawing, self._prior_volume = Drawing(store) if store else None, self._prior.volume
             _hide_readings_but(store and store.node)
         if self.drawing and (prior_changed or self._prior.volume is not self._prior_volume):
             self._prior_volume = self._prior.volume

@@ -1,7 +1,5 @@
 """All the nodes that show one CT's reading."""
 
-from typing import Any
-
 import slicer
 from slicer.i18n import tr as _
 
@@ -14,9 +12,11 @@ from LungNoduleCADLib.display.outlines import Outlines, Segment
 from LungNoduleCADLib.display.piece import Piece
 from LungNoduleCADLib.display.rulers import Rulers
 from LungNoduleCADLib.display.surfaces import Surfaces
+from LungNoduleCADLib.display.views import views_of
 from LungNoduleCADLib.logic.store import Store
 
-_SOLID_PART = "-solid"
+SOLID_PART_ID = "-solid"
+"""After a finding's id, the ID of its solid part's segment."""
 _OUTLINE, _SOLID, _RULER = (tuple(part / 255 for part in rgb) for rgb in (OUTLINE, SOLID_PART, RULER))
 _GREEN, _RED = (0.0, 0.8, 0.5), (1.0, 0.3, 0.1)
 _Glyphs = slicer.vtkMRMLMarkupsDisplayNode
@@ -32,8 +32,8 @@ class Drawing:
         self.seeds = Marks(store, "Seeds", Style(_("Nodule seeds"), _OUTLINE))
         self.outlines = Outlines(store, "Outlines", _("Nodule outlines"))
         self.surfaces = Surfaces(store)
-        self.rulers = Rulers(store, "Rulers", Style(_("Rulers"), _RULER, _Glyphs.Circle2D, 1.2), labelled=True)
-        solid = Style(_("Solid part's rulers"), _SOLID, _Glyphs.Circle2D, 1.2)
+        self.rulers = Rulers(store, "Rulers", Style(_("Rulers"), _RULER, _Glyphs.Circle2D, 1.1), labelled=True)
+        solid = Style(_("Solid part's rulers"), _SOLID, _Glyphs.Circle2D, 1.1)
         self.solid_rulers = Rulers(store, "SolidRulers", solid, labelled=False)
         self.include = Marks(store, "Include", Style(_("Included points"), _GREEN, _Glyphs.ThickCross2D, 2.2))
         self.exclude = Marks(store, "Exclude", Style(_("Excluded points"), _RED, _Glyphs.Dash2D, 2.2))
@@ -59,14 +59,15 @@ class Drawing:
     def show(self, selected: Finding | None) -> None:
         findings = self.store.reading.case.findings
         self.owner_id = selected.id if selected else ""
-        self.seeds.show([Mark(finding.seed, f"  {finding.id}", finding.id) for finding in findings])
+        self.seeds.show([Mark(each.seed, "" if each is selected else f"   {each.id}", each.id) for each in findings])
         self.outlines.show({key: part for each in findings for key, part in _segments(each, each.nodule).items()})
         self.surfaces.show(findings, selected)
-        self.rulers.show(selected and selected.diameters)
-        self.solid_rulers.show(selected and selected.solid_diameters)
+        # Markups nodes are slow to add, so the rulers' are made while the reader is still aiming.
+        self.rulers.show(selected.diameters if selected else None, ready=self.seeds.armed)
+        self.solid_rulers.show(selected.solid_diameters if selected else None, ready=self.seeds.armed)
         self.include.show([Mark(point) for point in selected.corrections.include] if selected else [])
         self.exclude.show([Mark(point) for point in selected.corrections.exclude] if selected else [])
-        self.box.show(selected and selected.box)
+        self.box.show(selected.box if selected else None)
         self._show_prior(selected)
         self._place()
 
@@ -80,31 +81,25 @@ class Drawing:
             if finding.comparison and finding.comparison.nodule and not finding.is_new:
                 segments |= _segments(finding, finding.comparison.nodule)
         self.prior_outlines.show(segments)
-        comparison = selected and selected.comparison
-        self.match.show([Mark(comparison.point, f"  {self.owner_id}", self.owner_id)] if comparison else [])
+        comparison = selected.comparison if selected else None
+        self.match.show([Mark(comparison.point, key=self.owner_id)] if comparison else [])
 
     def _place(self) -> None:
-        """Keep each scan's marks out of the views that show the other, where they would lie on the wrong anatomy."""
-        views: dict[bool, list[str]] = {False: [], True: []}
-        for view in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
-            views[_shows(view, self.store.prior)].append(view.GetID())
-        visible = not self.store.overlay_hidden
-        for piece in self.pieces:
-            piece.place(views[piece.on_prior], visible)
+        """Keep each scan's marks out of the views that show another, where they would lie on the wrong anatomy."""
+        for on_prior, volume in ((False, self.store.ct), (True, self.store.prior)):
+            view_ids, visible = [view.GetID() for view in views_of(volume)], not self.store.overlay_hidden
+            for piece in self.pieces:
+                if piece.on_prior == on_prior:
+                    piece.place(view_ids, visible)
         spaces = [view.GetID() for view in slicer.util.getNodesByClass("vtkMRMLViewNode")]
         for model in self.surfaces.models.values():
             model.place(spaces, visible=True)
 
 
-def _shows(view: Any, volume: Any) -> bool:
-    layers = slicer.mrmlScene.GetSingletonNode(view.GetLayoutName(), "vtkMRMLSliceCompositeNode")
-    return bool(layers and volume) and layers.GetBackgroundVolumeID() == volume.GetID()
-
-
 def _segments(finding: Finding, nodule: Nodule | None) -> dict[str, Segment]:
     """A finding with no outline gets an empty segment, to paint one in."""
-    segments = {finding.id: Segment(finding.name, nodule and nodule.mask, _OUTLINE)}
+    segments = {finding.id: Segment(finding.name, nodule.mask if nodule else None, _OUTLINE)}
     if nodule and nodule.solid_mask is not None and finding.type_override in (None, "part-solid"):
         name = _("{name}, solid part").format(name=finding.name)
-        segments[finding.id + _SOLID_PART] = Segment(name, nodule.solid_mask, _SOLID)
+        segments[finding.id + SOLID_PART_ID] = Segment(name, nodule.solid_mask, _SOLID)
     return segments

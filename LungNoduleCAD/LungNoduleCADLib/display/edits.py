@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from slicer.i18n import tr as _
 
-from LungNoduleCADLib.display.drawing import Drawing
+from LungNoduleCADLib.display.drawing import SOLID_PART_ID, Drawing
 from LungNoduleCADLib.display.marks import Mark
 from LungNoduleCADLib.logic import NoduleLogic, PriorLogic
 
@@ -13,13 +13,14 @@ def take_edits(drawing: Drawing, logic: NoduleLogic, prior: PriorLogic) -> list[
     """Apply every edit since the drawing was shown. Returns what to tell the reader, or None if there was no edit."""
     before, notes = logic.reading, []
     ids = [finding.id for finding in logic.case.findings]
-    for finding_id, mask in drawing.outlines.edited():
-        if finding_id in ids:
-            logic.set_outline(finding_id, mask)
-    if prior.volume:
-        for finding_id, mask in drawing.prior_outlines.edited():
-            if finding_id in ids:
-                prior.set_outline(finding_id, mask)
+    edits, prior_edits = drawing.outlines.edited(), drawing.prior_outlines.edited() if prior.volume else {}
+    for finding_id in ids:
+        if finding_id in edits:
+            logic.set_outline(finding_id, edits[finding_id])
+        elif finding_id + SOLID_PART_ID in edits:
+            logic.set_solid_part(finding_id, edits[finding_id + SOLID_PART_ID])
+        if finding_id in prior_edits:
+            prior.set_outline(finding_id, prior_edits[finding_id])
     if drawing.owner_id in ids:
         _take_corrections(drawing, logic, prior)
     if (seeds := drawing.seeds.changed()) is not None:

@@ -14,6 +14,7 @@ from LungNoduleCADLib.display.pointer import armed_node
 from LungNoduleCADLib.logic.store import Store
 
 _UNMOVED_MM = 1e-3
+_ON_SLICE_MM = 1.0
 _Glyphs = slicer.vtkMRMLMarkupsDisplayNode
 
 
@@ -61,6 +62,8 @@ class Marks(Piece):
             display.SetPointLabelsVisibility(True)
             display.SetPropertiesLabelVisibility(False)  # it would lie on the nodule
             display.SetSliceProjection(False)
+            display.SetLineColorFadingStart(_ON_SLICE_MM)  # in a slice across a line, it would pass for a diameter
+            display.SetLineColorFadingEnd(_ON_SLICE_MM + 0.1)
         self.shown, self._shown_on = [], node
         return node
 
@@ -81,11 +84,12 @@ class Marks(Piece):
         marks = list(self._read().values())
         return None if len(marks) == len(self.shown) and all(map(Mark.is_at, marks, self.shown)) else marks
 
-    def show(self, marks: Sequence[Mark]) -> None:
-        if not marks and not self.armed:
-            self.drop()
-        if marks or self.node:
+    def show(self, marks: Sequence[Mark], *, ready: bool = False) -> None:
+        """With `ready`, the node is there even with no marks."""
+        if marks or ready or self.armed:
             self.write(marks)
+        else:
+            self.drop()
         self.shown, self._shown_on = list(marks), self.node
 
     def _read(self) -> dict[int, Mark]:

@@ -46,10 +46,10 @@ class Rulers:
             pointer.disarm()
         return diameters_of(*(Ruler(marks[n].point, marks[n + 1].point) for n in (0, 2)))
 
-    def show(self, diameters: Diameters | None) -> None:
+    def show(self, diameters: Diameters | None, *, ready: bool) -> None:
         if not self.ends.armed:
             rulers = (diameters.long, diameters.short) if diameters else ()
-            self.ends.show([Mark(point) for ruler in rulers for point in (ruler.start, ruler.end)])
+            self.ends.show([Mark(point) for ruler in rulers for point in (ruler.start, ruler.end)], ready=ready)
         for line in self.lines:
             line.need() if self.ends.node else line.drop()
         self.trace()

@@ -1,6 +1,5 @@
 """What a reader does to the chosen CT's case. Points are LPS millimetres in the CT's own frame."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -8,11 +7,13 @@ import SimpleITK as sitk
 import slicer
 from slicer.i18n import tr as _
 
-from lungcad.case import Case, Finding, Patient
+from lungcad.case import Case, Finding
 from lungcad.case.reading import adopt_outline, outline_finding
 from lungcad.errors import InputError
-from lungcad.nodule.analysis import warm_up
+from lungcad.followup.result import Comparison
+from lungcad.nodule.analysis import measure_nodule, warm_up
 from lungcad.nodule.request import Corrections, Method
+from lungcad.nodule.result import NoduleType
 from lungcad.nodule.score import ScoreModel, load_score_model
 from lungcad.scan import Point, Scan
 from LungCADCoreLib.state import CT, SceneState
@@ -79,7 +80,7 @@ class NoduleLogic:
         findings = reading.case.findings
         if reading.ct_stamp.has_voxels_of(stamp):
             findings = tuple(carried(finding, reading.ct_stamp.grid, stamp.grid) for finding in findings)
-        changed = replace(reading, ct_stamp=stamp, case=replace(reading.case, findings=findings))
+        changed = replace(reading.with_findings(findings), ct_stamp=stamp)
         self.store.write(self._redone(changed), undoable=False)
         self.store.done, self.store.undone = [], []
         return True
@@ -162,26 +163,20 @@ class NoduleLogic:
         except InputError as error:
             self.put(replace(finding, nodule=None, failure=str(error)))
 
-    def import_outlines(self, masks: Iterable[tuple[str, sitk.Image]]) -> int:
-        """Measure named outlines from another tool. One on a marked nodule replaces its outline. Returns how many."""
-        case, scan, imported = self.case, self.scan, []
-        for name, mask in masks:
-            try:
-                finding = adopt_outline(scan, case.new_finding((0, 0, 0)), mask, case.patient, model=self.model)
-            except InputError as error:
-                raise InputError(f"{name}: {error}") from error
-            marked = (other for other in self.case.findings if other.id not in imported)
-            if same := next((other for other in marked if _stands_for(other, finding)), None):
-                finding = adopt_outline(scan, same, mask, case.patient, model=self.model)
-            else:
-                finding = replace(finding, name=name or finding.name, seed=finding.center)
-            case = case.with_finding(finding)
-            imported.append(finding.id)
-        if not imported:
-            raise InputError(_("The segmentation is empty."))
-        self._write(case)
-        self.select(imported[0])
-        return len(imported)
+    def set_solid_part(self, finding_id: str, mask: sitk.Image | None) -> None:
+        """Take an edited solid part. Its diameters become the reader's, so that they outlast any recomputation."""
+        finding = self.case.finding(finding_id)
+        if finding.nodule is None:
+            return
+        solid, volume_mm3, rulers = None, 0.0, None
+        if mask is not None:
+            part = measure_nodule(self.scan, mask)
+            solid = sitk.Resample(part.mask, finding.nodule.mask, interpolator=sitk.sitkNearestNeighbor)
+            volume_mm3, rulers = part.volume_mm3, part.measurements.diameters
+        measurements = replace(finding.nodule.measurements, solid_volume_mm3=volume_mm3)
+        nodule = replace(finding.nodule, solid_mask=solid, measurements=measurements)
+        kind: NoduleType = "part-solid" if rulers else "ground glass"
+        self.put(replace(finding, nodule=nodule, solid_rulers=rulers, type_override=kind))
 
     # The case.
 
@@ -191,7 +186,7 @@ class NoduleLogic:
 
     def change_patient(self, **fields: Any) -> None:
         """Set fields of the `Patient`. Age and sex are features, so they score the nodules again."""
-        patient: Patient = replace(self.case.patient, **fields)
+        patient = replace(self.case.patient, **fields)
         reading = replace(self.reading, case=replace(self.case, patient=patient))
         self.opened().write(self._redone(reading, compare=False) if {"age_years", "sex"} & set(fields) else reading)
 
@@ -216,7 +211,7 @@ class NoduleLogic:
         findings = tuple(self._outlined(finding, reading) for finding in reading.case.findings)
         if compare:
             findings = tuple(replace(finding, comparison=_readers_match(finding)) for finding in findings)
-        return replace(reading, case=replace(reading.case, findings=findings))
+        return reading.with_findings(findings)
 
 
 def _load(model: str | None) -> ScoreModel | None:
@@ -227,11 +222,7 @@ def _twin(case: Case, finding: Finding) -> Finding | None:
     return next((other for other in case.findings if other.id != finding.id and coincide(other, finding)), None)
 
 
-def _stands_for(marked: Finding, imported: Finding) -> bool:
-    return coincide(marked, imported) if marked.nodule else is_at(imported, marked.seed)
-
-
-def _readers_match(finding: Finding) -> Any:
+def _readers_match(finding: Finding) -> Comparison | None:
     return finding.comparison if finding.comparison and finding.comparison.by_reader else None
 
 

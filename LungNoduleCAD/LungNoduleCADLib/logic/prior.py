@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
 import SimpleITK as sitk
 from slicer.i18n import tr as _
@@ -18,9 +18,15 @@ from lungcad.scan import Point, Scan
 from LungCADCoreLib.volumes import scan_of
 from LungNoduleCADLib.logic.nodules import NoduleLogic
 from LungNoduleCADLib.logic.stamp import Stamp
+from LungNoduleCADLib.logic.store import Reading
 
 Progress = Callable[[int, int], None]
-Search = Callable[[Progress | None], list[Finding]]
+
+
+class Searched(NamedTuple):
+    reading: Reading
+    """As it was when the search began."""
+    findings: list[Finding]
 
 
 class PriorLogic:
@@ -54,29 +60,32 @@ class PriorLogic:
         if self.volume is None:
             self._registered = None  # it holds both scans' voxels
         elif reading.prior_stamp and not reading.prior_stamp.matches(stamp := Stamp.of(self._scan())):
-            findings = tuple(replace(finding, comparison=None) for finding in reading.case.findings)
-            case = replace(reading.case, findings=findings)
-            self._logic.opened().write(replace(reading, case=case, prior_stamp=stamp), undoable=False)
+            reading = reading.with_findings(replace(finding, comparison=None) for finding in reading.case.findings)
+            self._logic.opened().write(replace(reading, prior_stamp=stamp), undoable=False)
             return True
         return False
 
-    def search(self) -> Search:
+    def search(self) -> Callable[[Progress | None], Searched]:
         """The work of finding the waiting nodules on the prior. It may run on any thread; `take` its result."""
         reading, findings, model = self._logic.reading, self.waiting, self._logic.model
         current, prior = self._logic.scan, self._scan()
 
-        def work(progress: Progress | None) -> list[Finding]:
+        def work(progress: Progress | None) -> Searched:
             known = self._registered
             if known is None or known[0] is not reading.ct_stamp or known[1] is not reading.prior_stamp:
                 known = self._registered = reading.ct_stamp, reading.prior_stamp, register(current, prior, progress)
             patient = reading.case.patient
-            return [compare_finding(known[2], each, patient, method=reading.method, model=model) for each in findings]
+            found = [compare_finding(known[2], each, patient, method=reading.method, model=model) for each in findings]
+            return Searched(reading, found)
 
         return work
 
-    def take(self, searched: list[Finding]) -> None:
-        """Keep the comparisons of the findings that still wait where they were searched from."""
-        found, case = {(each.id, each.center): each.comparison for each in searched}, self._logic.case
+    def take(self, searched: Searched) -> None:
+        """Keep the comparisons of the findings that still wait where they were searched from, and for that prior."""
+        then, now = searched.reading, self._logic.reading
+        if then.prior_stamp is not now.prior_stamp or then.ct_stamp is not now.ct_stamp or then.method != now.method:
+            return
+        found, case = {(each.id, each.center): each.comparison for each in searched.findings}, self._logic.case
         for finding in self.waiting:
             case = case.with_finding(replace(finding, comparison=found.get((finding.id, finding.center))))
         self._logic.opened().write(replace(self._logic.reading, case=case), undoable=False)

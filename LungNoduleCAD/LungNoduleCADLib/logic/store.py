@@ -1,16 +1,19 @@
 """Where a reading lies in the scene: on a node of its own for each CT, with the steps that can be undone."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from lungcad import records
-from lungcad.case import Case
+from lungcad.case import Case, Finding
 from lungcad.nodule.request import Method
 from LungCADCoreLib.state import CT, VolumeState, remove_node
 from LungNoduleCADLib.logic.stamp import Stamp
 
 MODULE = "LungNoduleCAD"
 _READING = "Reading"
+_FINDING_IDS = "FindingIDs"
+_FINDING = "Finding"
 _SELECTED = "Selected"
 _HIDDEN = "OverlayHidden"
 _PRIOR = "Prior"
@@ -29,6 +32,9 @@ class Reading:
     ct_stamp: Stamp | None = None
     prior_stamp: Stamp | None = None
 
+    def with_findings(self, findings: Iterable[Finding]) -> "Reading":
+        return replace(self, case=replace(self.case, findings=tuple(findings)))
+
 
 class Store:
     """One CT's reading: the one that the scene holds, or else `fresh`."""
@@ -39,8 +45,11 @@ class Store:
         self.node = self._state.node
         self.done: list[tuple[Reading, Any]] = []
         self.undone: list[tuple[Reading, Any]] = []
+        self.reading = Reading()
         if record := self._state.get(_READING):
-            self.reading = records.from_record(Reading, record)
+            stored = (self._state.get(_FINDING + key) for key in self._state.get(_FINDING_IDS, ()))
+            reading = records.from_record(Reading, record)
+            self.reading = reading.with_findings(records.from_record(Finding, each) for each in stored)
         else:
             self.write(fresh, undoable=False)
 
@@ -73,7 +82,15 @@ class Store:
         if undoable:
             self.done = [*self.done[1 - _UNDO_STEPS :], (self.reading, self.prior)]
             self.undone = []
-        self._state.set(_READING, records.to_record(reading))
+        # Each finding is a record of its own, so that a click costs no more in a long case.
+        stored = {finding.id: finding for finding in self.reading.case.findings}
+        for finding in reading.case.findings:
+            if stored.pop(finding.id, None) is not finding:
+                self._state.set(_FINDING + finding.id, records.to_record(finding))
+        for gone in stored:
+            self._state.set(_FINDING + gone, None)
+        self._state.set(_FINDING_IDS, [finding.id for finding in reading.case.findings])
+        self._state.set(_READING, records.to_record(reading.with_findings(())))
         self.reading = reading
 
     def undo(self) -> None:

@@ -45,9 +45,7 @@ class CategoriseSection(Section):
     def _add_nodule_rows(self) -> None:
         rules_apply = self._nodule_under(_EITHER)
         self.text("noduleHeading", lambda: self.finding.name, self.has_finding, bold=True)
-        self.text(
-            "noduleRule", lambda: " ".join([verdict_text(self.assessed.verdict), *self.assessed.notes]), rules_apply
-        )
+        self.text("noduleRule", self._nodule_rule, rules_apply)
         self.text("risk", lambda: self.assessed.risk.text if self.assessed.risk else "", rules_apply)
         tip = _("The lobe is yours to say. It is never guessed from the height.")
         lobes = words.not_given(words.lobes())
@@ -98,11 +96,16 @@ class CategoriseSection(Section):
         ):
             self.check(text, field, tip, *self._of_case_calls(field), when)
 
+    def _nodule_rule(self) -> str:
+        on_first_screen = self.finding.nodule.warnings if self.finding.nodule else ()
+        notes = [note for note in self.assessed.notes if note not in on_first_screen]
+        return " ".join([verdict_text(self.assessed.verdict), *notes])
+
     def _questions(self) -> str:
         questions = self.panel.assessment.questions
         if not questions:
             return ""
-        return _("Needed: {first} Whatever a rule waits for is marked in orange.").format(first=questions[0].text)
+        return _("{first} Every input that a rule waits for is marked in orange.").format(first=questions[0].text)
 
     def _nothing_marked(self) -> bool:
         return self.case.context is not None and not self.case.findings

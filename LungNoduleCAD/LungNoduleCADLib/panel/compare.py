@@ -12,6 +12,7 @@ from lungcad.case.prior import pair_notes
 from lungcad.export.wording import diameters_text, sentence
 from LungCADCoreLib import application, widgets
 from LungCADCoreLib.volumes import apply_lung_window
+from LungNoduleCADLib.display.views import is_comparing
 from LungNoduleCADLib.panel import words
 from LungNoduleCADLib.panel.section import Read, Section, Write
 
@@ -30,6 +31,7 @@ class CompareSection(Section):
         self._add_scan_rows()
         self._add_match_rows()
         self._add_typed_rows()
+        self._add_date_rows()
 
     def refresh(self, assessment: Assessment) -> None:
         super().refresh(assessment)
@@ -41,10 +43,12 @@ class CompareSection(Section):
     def _add_scan_rows(self) -> None:
         panel = self.panel
         pair = widgets.named(
-            qt.QCheckBox(_("Side by side")), "sideBySide", _("The current scan left, the prior right.")
+            qt.QCheckBox(_("Side by side, the prior on the right")),
+            "sideBySide",
+            _("Show both scans at the selected nodule."),
         )
-        panel.on(pair, "toggled(bool)", self._arrange)
-        self.add("", pair, lambda: pair.setChecked(application.is_side_by_side()), lambda: self._prior.volume)
+        panel.on(pair, "toggled(bool)", panel.arrange)
+        self.add("", pair, lambda: pair.setChecked(is_comparing(self._prior.volume)), lambda: self._prior.volume)
         tip = _("The prior CT has left the scene, and its comparisons have been kept. This drops them.")
         forget = panel.button(_("Forget the prior CT"), "forgetPriorButton", tip, lambda: self._choose(None))
         self.buttons(forget, when=lambda: self.case.prior_scan and not self._prior.volume)
@@ -52,6 +56,9 @@ class CompareSection(Section):
         self.buttons(
             again, when=lambda: self._prior.waiting and not panel.busy and self._searched is self.logic.reading
         )
+
+    def _add_date_rows(self) -> None:
+        self.text("datesHeading", lambda: _("Scans"), bold=True)
         tip = _("From DICOM, where it says. Growth rates and most rules need both dates.")
         self.day(
             _("This scan's date"), "scanDate", tip, lambda: self.case.scan.study_date, self._set_date, asks="dates"
@@ -76,7 +83,7 @@ class CompareSection(Section):
         self.text("comparison", self._outcome, self.has_finding)
         tip = _("Click this nodule on the prior scan, if the match is wrong or missing.")
         click = panel.tools.points(_("Click it there"), "matchButton", tip, "match", repeat=False)
-        panel.on(click, "clicked()", lambda: self._arrange(True))
+        panel.on(click, "clicked()", lambda: panel.arrange(True))
         self.buttons(
             click, label=_("On the prior CT"), when=lambda: self.has_finding() and self._prior.volume, asks="match"
         )
@@ -174,14 +181,7 @@ class CompareSection(Section):
         self.panel.cancel()
         if volume:
             apply_lung_window(volume)
-        self._arrange(volume is not None)
-
-    def _arrange(self, side_by_side: bool) -> None:
-        if side_by_side:
-            application.show_side_by_side(self.logic.ct, self._prior.volume)
-        else:
-            application.leave_side_by_side(self.logic.ct)
-        self.panel.go_to_selected()
+        self.panel.arrange(volume is not None)
 
     def _search_again(self) -> None:
         self._searched = None

@@ -11,6 +11,7 @@ from slicer.i18n import tr as _
 from lungcad.case import Assessment
 from lungcad.errors import InputError
 from LungCADCoreLib import application, widgets
+from LungNoduleCADLib.display.outlines import allow_overlap
 from LungNoduleCADLib.logic import imports
 from LungNoduleCADLib.logic.places import box_around
 from LungNoduleCADLib.panel import words
@@ -27,8 +28,8 @@ class CorrectSection(Section):
         super().__init__(panel, _("Correct"), "correctSection")
         self._undo = panel.button(_("Undo"), "undoButton", _("Take back the last change (Ctrl+Z)."), panel.undo)
         self._redo = panel.button(_("Redo"), "redoButton", _("Make it again (Ctrl+Y)."), panel.redo)
-        tip = _("Remove the selected nodule, with its seed, outline and surface.")
-        self._delete = panel.button(_("Delete nodule"), "deleteButton", tip, self._remove)
+        tip = _("Remove the selected nodule, with its seed, outline and surface (Delete, in the table).")
+        self._delete = panel.button(_("Delete nodule"), "deleteButton", tip, panel.remove_selected)
         self.buttons(self._undo, self._redo, self._delete)
         self._add_outline_rows()
         self._add_description_rows()
@@ -41,7 +42,6 @@ class CorrectSection(Section):
         )
         size.pageStep = 1
         size.tickPosition = qt.QSlider.TicksBelow
-        size.tracking = False
         panel.on(size, "valueChanged(int)", lambda value: self.logic.correct(self.finding.id, size=float(value)))
         self.add(
             _("Smaller, bigger"), size, lambda: size.setValue(round(self.finding.corrections.size)), self._automatic
@@ -126,9 +126,6 @@ class CorrectSection(Section):
         measured = options[getattr(self.finding.nodule.measurements, trait)]
         return {None: _("As measured: {value}").format(value=measured), **options}
 
-    def _remove(self) -> None:
-        self.logic.remove_nodule(self.finding.id)
-
     def _reset(self) -> None:
         self.logic.reset_outline(self.finding.id)
 
@@ -140,6 +137,7 @@ class CorrectSection(Section):
     def _edit(self) -> None:
         self.logic.opened().overlay_hidden = False
         application.edit_segments(self.panel.drawing.outlines.node, self.logic.ct, self.finding.id)
+        allow_overlap()
 
     def _import_node(self, node: Any) -> None:
         with widgets.silent(self._source):
@@ -156,5 +154,5 @@ class CorrectSection(Section):
             self._import(imports.masks_of_file(path))
 
     def _import(self, masks: Iterable[tuple[str, sitk.Image]]) -> None:
-        count = self.logic.import_outlines(masks)
+        count = imports.import_outlines(self.logic, masks)
         self.panel.messages.inform(_("Outlines imported: {count}.").format(count=count))

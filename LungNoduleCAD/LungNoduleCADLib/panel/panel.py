@@ -1,5 +1,6 @@
 """The first screen, and what ties the sections, the logic and the views together."""
 
+from collections.abc import Callable
 from typing import Any
 
 import qt
@@ -17,6 +18,7 @@ from LungNoduleCADLib.panel.compare import CompareSection
 from LungNoduleCADLib.panel.correct import CorrectSection
 from LungNoduleCADLib.panel.methods import MethodsSection
 from LungNoduleCADLib.panel.report import ReportSection
+from LungNoduleCADLib.panel.section import Section
 from LungNoduleCADLib.panel.summary import Summary
 from LungNoduleCADLib.panel.table import CATEGORY, CHANGE, NoduleTable
 from LungNoduleCADLib.panel.tools import Tools
@@ -42,11 +44,13 @@ class NodulePanel(Panel):
         self.layout.addWidget(widgets.row(self.click_button, self._overlay))
         self.layout.addWidget(self.messages.widget)
         self.layout.addWidget(self.progress_row)
-        self.table = NoduleTable(self.action(self._on_row), self.action(lambda *_cell: self._zoom()))
+        self.table = NoduleTable(
+            self.action(self._on_row), self.action(lambda *_cell: self._zoom()), self.action(self.remove_selected)
+        )
         self.layout.addWidget(self.table.widget)
         self._summary = Summary(self.layout)
         kinds = WhySection, CorrectSection, CategoriseSection, CompareSection, ReportSection, MethodsSection
-        self._sections = {kind: kind(self) for kind in kinds}
+        self._sections: dict[type, Section] = {kind: kind(self) for kind in kinds}
 
         self.add_shortcut("O", self._toggle_overlay)
         self.add_shortcut("N", lambda: self._step(1))
@@ -63,7 +67,7 @@ class NodulePanel(Panel):
         return self.display.drawing
 
     def set_ct(self, volume: Any) -> None:
-        if self.prior.volume:
+        if self.logic.case.prior_scan:
             application.leave_side_by_side(volume)
         self.logic.choose_ct(volume)
 
@@ -89,11 +93,29 @@ class NodulePanel(Panel):
             with application.rendering_paused():
                 views.go_to(selected, self.logic.ct, self.prior.volume)
 
+    def arrange(self, side_by_side: bool) -> None:
+        """Show the prior beside the CT, or the CT alone, at the selected nodule."""
+        if side_by_side and self.prior.volume:
+            application.show_side_by_side(self.logic.ct, self.prior.volume)
+        else:
+            application.leave_side_by_side(self.logic.ct)
+        self.go_to_selected()
+
     def undo(self) -> None:
-        self.logic.opened().undo()
+        self._travel(self.logic.opened().undo)
 
     def redo(self) -> None:
-        self.logic.opened().redo()
+        self._travel(self.logic.opened().redo)
+
+    def remove_selected(self) -> None:
+        if selected := self.logic.selected:
+            self.logic.remove_nodule(selected.id)
+
+    def enter(self) -> None:
+        super().enter()
+        # Segment Editor puts the CT in every view, where it would pass for the prior.
+        if self.prior.volume and application.is_side_by_side() and not views.is_comparing(self.prior.volume):
+            self.arrange(True)
 
     def exit(self) -> None:
         super().exit()
@@ -103,13 +125,19 @@ class NodulePanel(Panel):
         super().cleanup()
         self.display.close()
 
+    def _travel(self, step: Callable[[], None]) -> None:
+        prior = self.prior.volume
+        step()
+        if self.prior.volume is not prior:
+            self.arrange(True)
+
     def _say(self, notes: list[str] | None) -> None:
         """Answer an edit in the views."""
         if notes is None:
             return
         selected = self.logic.selected
         if selected and selected.diameters is None:
-            advice = _("Drag the seed, or draw rulers or delete it under Correct.")
+            advice = _("Ctrl+Z takes the click back, or you can draw rulers under Correct.")
             self.messages.warn(f"{selected.failure} {advice}")
         else:
             self.messages.inform(" ".join(notes))
@@ -117,7 +145,7 @@ class NodulePanel(Panel):
     def _follow_selection(self) -> None:
         """Bring the selected nodule into view when it is another or lies elsewhere. A loaded scene keeps its views."""
         selected, (store, place) = self.logic.selected, self._in_view
-        match = selected.comparison if selected and application.is_side_by_side() else None
+        match = selected.comparison if selected and views.is_comparing(self.prior.volume) else None
         self._in_view = self.logic.store, selected and (selected.id, selected.seed, match and match.point)
         if store is self.logic.store and place != self._in_view[1]:
             self.go_to_selected()
@@ -140,7 +168,7 @@ class NodulePanel(Panel):
 
     def _zoom(self) -> None:
         if selected := self.logic.selected:
-            views.toggle_zoom(selected, self.logic.ct)
+            views.toggle_zoom(selected, self.logic.ct, self.prior.volume)
 
     def _toggle_overlay(self) -> None:
         store = self.logic.opened()

@@ -1,12 +1,13 @@
 """The report's text and files."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import qt
 from slicer.i18n import tr as _
 
-from lungcad.case import Assessment
+from lungcad.case import Assessment, Case
 from lungcad.export import Exported, export_nodules, report_text
 from lungcad.files import unused_name
 from lungcad.notices import MARKED_ONLY
@@ -36,6 +37,8 @@ class ReportSection(Section):
             "", widgets.named(qt.QCheckBox(_("Show the patient's name on the page")), "showName", tip)
         )
         self._store = self.logic.store
+        self._done: tuple[Case | None, str] = None, ""
+        self.text("reportStatus", lambda: self._done[1], lambda: self._done[0] is self.case)
 
     def refresh(self, assessment: Assessment) -> None:
         super().refresh(assessment)
@@ -45,7 +48,7 @@ class ReportSection(Section):
 
     def _copy(self) -> None:
         application.copy_text(report_text(self.case))
-        self.panel.messages.inform(_("The report text is on the clipboard."))
+        self._done = self.case, _("The report text is on the clipboard.")
 
     def _export(self) -> None:
         place = application.choose_folder(_("Where to put the report's folder"))
@@ -56,10 +59,10 @@ class ReportSection(Section):
         self.panel.run(
             _("Saving"),
             lambda _job: export_nodules(folder, scan, case, prior=prior, show_patient_name=named),
-            self._saved,
+            partial(self._saved, case),
         )
 
-    def _saved(self, exported: Exported) -> None:
+    def _saved(self, case: Case, exported: Exported) -> None:
         saved = _("Saved in {folder}.").format(folder=exported.report.parent)
-        self.panel.messages.inform(" ".join([saved, *exported.notes]))
+        self._done = case, " ".join([saved, *exported.notes])
         application.open_file(exported.report)

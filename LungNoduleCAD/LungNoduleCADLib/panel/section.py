@@ -19,7 +19,15 @@ if TYPE_CHECKING:
 Read = Callable[[], Any]
 Write = Callable[[Any], Any]
 _LABEL_WIDTH_PX = 125
-_ASKED_STYLE = "QLabel { background: rgba(230, 159, 0, 70); }"
+_ASKED_STYLE = "QLabel { color: black; background: #f6cf7a; }"
+
+
+def embolden(label: Any) -> Any:
+    """A style sheet would also freeze the text's colour, which has to follow the theme."""
+    font = label.font
+    font.setBold(True)
+    label.font = font
+    return label
 
 
 @dataclass
@@ -40,7 +48,7 @@ class Section:
     def __init__(self, panel: "NodulePanel", title: str, name: str) -> None:
         self.panel, self.logic = panel, panel.logic
         self.fold, form = widgets.fold(panel.layout, title, name)
-        self.fold.connect("contentsCollapsed(bool)", lambda collapsed: collapsed or panel.update())
+        self.fold.connect("contentsCollapsed(bool)", lambda _collapsed: panel.update())
         self._rows: list[Row] = []
         # Qt 5 leaves a gap for a form's hidden row, but none for a column's.
         self._column = qt.QVBoxLayout()
@@ -101,8 +109,12 @@ class Section:
 
     def text(self, name: str, read: Read, when: Read | None = None, *, bold: bool = False) -> None:
         widget = widgets.label(name=name)
-        widget.styleSheet = "QLabel { font-weight: bold; }" if bold else ""
-        self.add("", widget, lambda: widget.setText(read()), lambda: (when is None or when()) and read())
+        self.add(
+            "",
+            embolden(widget) if bold else widget,
+            lambda: widget.setText(read()),
+            lambda: (when is None or when()) and read(),
+        )
 
     def buttons(self, *buttons: Any, label: str = "", when: Read | None = None, asks: str = "") -> None:
         self.add(label, widgets.row(*buttons), when=when, asks=asks)

@@ -11,12 +11,12 @@ from lungcad.export.wording import diameters_text, sentence
 from lungcad.nodule.result import Nodule
 from lungcad.pictures import radius_map
 from LungCADCoreLib import widgets
+from LungNoduleCADLib.panel.section import embolden
 
 
 class Summary:
     def __init__(self, layout: Any) -> None:
-        self._sizes = widgets.label(name="noduleSizes")
-        self._sizes.styleSheet = "QLabel { font-weight: bold; }"
+        self._sizes = embolden(widgets.label(name="noduleSizes"))
         self._warnings = widgets.label(name="noduleWarnings")
         tip = _("The distance from the nodule's centre to its surface in every direction. Spicules are bright spots.")
         self._map = widgets.named(qt.QLabel(), "radiusMap", tip)
@@ -25,6 +25,9 @@ class Summary:
         for widget in (self._sizes, self._map, self._score, self._warnings):
             layout.addWidget(widget)
         self._drawn: tuple[Any, ...] = ()
+        widgets.to_pixmap(
+            Image.new("RGB", (1, 1))
+        )  # loads both libraries' PNG code, which the first click would wait for
 
     def show(self, finding: Finding | None) -> None:
         nodule = finding.nodule if finding else None
@@ -37,7 +40,7 @@ class Summary:
         background = self._map.palette.color(qt.QPalette.Window).name()
         if self._drawn != (nodule, background):
             self._drawn = nodule, background
-            widgets.show_picture(self._map, nodule and self._picture(nodule, background))
+            widgets.show_picture(self._map, self._picture(nodule, background) if nodule else None)
 
     def _picture(self, nodule: Nodule, background: str) -> Image.Image:
         dark, density = widgets.is_dark(self._map), self._map.devicePixelRatioF()
@@ -49,7 +52,8 @@ class Summary:
 def _sizes(finding: Finding) -> str:
     if finding.diameters is None:
         return f"{finding.name}: {sentence(finding.failure or '')}"
-    parts = [diameters_text(finding.diameters)]
+    size = diameters_text(finding.diameters)
+    parts = [_("{size} by your rulers").format(size=size) if finding.rulers else size]
     if finding.nodule:
         parts.append(_("{volume:.0f} mm³").format(volume=finding.nodule.volume_mm3))
     if finding.solid_diameters:

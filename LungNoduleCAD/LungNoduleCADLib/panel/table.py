@@ -17,7 +17,9 @@ _MOST_ROWS_PX = 230
 
 
 class NoduleTable:
-    def __init__(self, on_row: Callable[[int, int], None], on_zoom: Callable[[], None]) -> None:
+    def __init__(
+        self, on_row: Callable[[int, int], None], on_zoom: Callable[[], None], on_delete: Callable[[], None]
+    ) -> None:
         headers = {
             _("Site"): _("The lobe that you choose under Categorise, or else the side."),
             _("Type"): _("Solid, part-solid or ground glass."),
@@ -36,8 +38,8 @@ class NoduleTable:
         header.highlightSections = False
         header.setSectionResizeMode(qt.QHeaderView.Fixed)
         header.setSectionResizeMode(CATEGORY, qt.QHeaderView.Stretch)
-        for column, sample in enumerate(("Lingula", "Part-solid", "88.8", "88888", "+8.8 mm,", "", "0.88")):
-            fits = max(table.fontMetrics().horizontalAdvance(text) for text in (sample, list(headers)[column]))
+        for column, sample in enumerate(("Right", "Ground", "88.8", "88888", "+88.8 mm,", "", "0.88")):
+            fits = max(qt.QFontMetrics(table.font).horizontalAdvance(text) for text in (sample, list(headers)[column]))
             table.setColumnWidth(column, fits + 9)
         table.verticalHeader().visible = True
         table.verticalHeader().highlightSections = False
@@ -45,7 +47,13 @@ class NoduleTable:
         table.connect("cellClicked(int,int)", on_row)
         table.connect("cellDoubleClicked(int,int)", on_zoom)
         # The arrow keys move the current cell without a click.
-        table.connect("itemSelectionChanged()", lambda: table.currentRow() < 0 or on_row(table.currentRow(), 0))
+        table.connect(
+            "itemSelectionChanged()", lambda: on_row(table.currentRow(), 0) if table.currentRow() >= 0 else None
+        )
+        delete = qt.QShortcut(table)
+        delete.setKey(qt.QKeySequence("Delete"))
+        delete.setContext(qt.Qt.WidgetShortcut)  # in the views, Slicer's own Delete removes the point under the mouse
+        delete.connect("activated()", on_delete)
         self._rows: list[tuple[str, list[tuple[str, str]]]] | None = None
 
     def show(self, assessment: Assessment, selected: Finding | None) -> None:

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import qt
 
-from LungCADCoreLib import widgets
+from LungCADCoreLib import application, widgets
 from LungNoduleCADLib.display import pointer
 from LungNoduleCADLib.display.drawing import Drawing
+from LungNoduleCADLib.display.views import views_of
 
 if TYPE_CHECKING:
     from LungNoduleCADLib.panel.panel import NodulePanel
@@ -45,6 +46,8 @@ class Tools:
                 pointer.disarm()
             else:
                 drawing.store.overlay_hidden = False
+                if not views_of(drawing.store.ct):
+                    application.show_volume(drawing.store.ct)
                 start(drawing)
 
         button = widgets.named(qt.QPushButton(text), name, tip)

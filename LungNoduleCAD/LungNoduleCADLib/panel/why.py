@@ -31,8 +31,8 @@ def _reasons(nodule: Nodule) -> str:
 
 def _rank(nodule: Nodule) -> str:
     return _(
-        "Among the training nodules, it scores above {benign} in 100 of those rated benign, "
-        "and above {malignant} in 100 of those rated malignant. Model: {model}."
+        "Of every 100 training nodules rated benign, {benign} score lower than this one. "
+        "Of every 100 rated malignant, {malignant} do. Model: {model}."
     ).format(
         benign=round(100 * nodule.score.above_benign),
         malignant=round(100 * nodule.score.above_malignant),

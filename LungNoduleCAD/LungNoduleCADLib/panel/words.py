@@ -37,7 +37,7 @@ def short_locations() -> Options:
         "right middle lobe": _("RML"),
         "right lower lobe": _("RLL"),
         "left upper lobe": _("LUL"),
-        "lingula": _("Lingula"),
+        "lingula": _("Ling."),
         "left lower lobe": _("LLL"),
         "right": _("Right"),
         "left": _("Left"),
