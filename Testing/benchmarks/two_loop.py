@@ -1,6 +1,6 @@
 """The two-loop scheme at the nodule paper's size, against refitting scikit-learn's LDA at each step.
 
-The peer would take weeks, so a sample of its inner folds is timed, checked to select the same features, and scaled.
+The peer would take days, so a sample of its inner folds is timed, checked to select the same features, and scaled.
 """
 
 import time

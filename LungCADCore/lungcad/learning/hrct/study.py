@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from lungcad.errors import InputError
 from lungcad.learning.hrct.regions import Labels
 from lungcad.learning.hrct.selection import Search, Subset, select_features
 from lungcad.learning.hrct.validation import FOLDS, Classifier, Scheme, Split, confusions, overall_sensitivity
@@ -18,6 +19,8 @@ INNER_FOLDS = 3
 
 @dataclass(frozen=True, eq=False)
 class Study:
+    """Labelled regions under one scheme of folds."""
+
     labels: Labels
     scheme: Scheme
     jobs: int | None = None
@@ -44,10 +47,13 @@ class Study:
     ) -> dict[Key, Search]:
         """The search by each classifier and method within its rows, guided by a cross-validation of those rows."""
         scheme = replace(self.scheme, repeats=1)
-        tasks = [
-            (classifier, method, values[rows], self.labels[rows], scheme.splits(self.labels[rows], INNER_FOLDS))
-            for classifier, method, rows in trials.values()
-        ]
+        try:
+            tasks = [
+                (classifier, method, values[rows], self.labels[rows], scheme.splits(self.labels[rows], INNER_FOLDS))
+                for classifier, method, rows in trials.values()
+            ]
+        except InputError as error:
+            raise InputError(f"Selecting features splits each training fold again, and one is too small. {error}") from error
         with self.stages(stage) as progress:
             return dict(zip(trials, run_all(partial(_search, plus_minus), tasks, self.jobs, progress), strict=True))
 
