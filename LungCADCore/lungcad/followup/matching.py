@@ -13,6 +13,9 @@ from lungcad.nodule.result import Nodule
 from lungcad.scan import Grid, Point, Scan
 
 _GREATEST_DIAMETER_RATIO = 2.0
+_VESSEL_CONTRAST = 0.6
+_VESSEL_ELONGATION = 1.6
+_CHANGED_SHARE = 0.1
 _SITE_ERROR_MM = 2.5
 _TRACE = 0.4
 """The share of a structure's contrast that counts as its being there on the other scan."""
@@ -44,7 +47,7 @@ def match_nodule(
         # Two nodules that do not overlap are always further apart than this.
         tolerance_mm = max(_SITE_ERROR_MM, slice_mm / 2, 0.6 * max(radius_mm, candidate_radius_mm))
         if np.linalg.norm(site.prior_center - candidate.center) <= tolerance_mm:
-            if doubt := _doubt(candidate, diameter_mm, cut):
+            if doubt := _doubt(registration, site, candidate, diameter_mm, cut):
                 return Comparison("uncertain", candidate.center, doubt, candidate)
             return Comparison(
                 "matched", candidate.center, "It lies at the same place among the same vessels.", candidate
@@ -67,14 +70,42 @@ def match_nodule(
     return Comparison("absent", point, "Nothing was seen at this place on the prior scan. Only you can call it new.")
 
 
-def _doubt(candidate: Nodule, diameter_mm: float, cut: bool) -> str | None:
+def _doubt(registration: Registration, site: Site, candidate: Nodule, diameter_mm: float, cut: bool) -> str | None:
     """Why something at the right place may yet not be the nodule, or not be measurable."""
     if cut:
         return "The edge of the prior scan may cut the nodule, so its size there is unsure."
     ratio = diameter_mm / max(candidate.measurements.diameters.mean_mm, 0.1)
     if not 1 / _GREATEST_DIAMETER_RATIO <= ratio <= _GREATEST_DIAMETER_RATIO:
         return "What lies at this place on the prior is of a very different size. It may be another structure."
+    # A nodule that is new on a vessel looks as if that vessel had been the nodule.
+    like_a_vessel = _is_elongated(candidate) or _runs_on(registration.prior, candidate)
+    if like_a_vessel and _has_filled(registration, site, diameter_mm / 2):
+        return "The place has changed, and what lies there on the prior may be a vessel."
     return None
+
+
+def _has_filled(registration: Registration, site: Site, radius_mm: float) -> bool:
+    """Whether a good part of the nodule lies where the prior shows lung."""
+    # These radii give each shell an equal share of the volume.
+    body = site.center + np.vstack([_shell(radius_mm * share ** (1 / 3)) for share in (0.1, 0.3, 0.5, 0.7, 0.9)])
+    contrast = _contrast(registration.current, body, site.center + _shell(radius_mm + 4))
+    rise = sample(registration.current, body) - sample(registration.prior, site.to_prior(body))
+    return bool(np.mean(rise > _TRACE * contrast) > _CHANGED_SHARE)
+
+
+def _is_elongated(candidate: Nodule) -> bool:
+    _, middle, longest = np.linalg.eigvalsh(np.cov(candidate.surface.vertices.T))
+    return bool(longest > _VESSEL_ELONGATION**2 * middle)
+
+
+def _runs_on(scan: Scan, candidate: Nodule) -> bool:
+    """Whether tissue nearly as dense as the candidate leaves it in two roughly opposite directions."""
+    reach_mm = candidate.measurements.diameters.mean_mm / 2 + 3
+    offsets = _shell(reach_mm)
+    values = sample(scan, candidate.center + offsets)
+    lung_hu, core_hu = np.nanpercentile(values, 25), np.nanmean(sample(scan, candidate.center + _ball(1.0)))
+    dense = offsets[values - lung_hu > _VESSEL_CONTRAST * (core_hu - lung_hu)] / reach_mm
+    return bool((dense @ dense.T < -0.8).any())
 
 
 def _still_there(registration: Registration, site: Site, candidate: Nodule) -> bool:
@@ -98,6 +129,7 @@ def _ball(radius_mm: float) -> np.ndarray:
 
 
 def _shell(radius_mm: float) -> np.ndarray:
-    """Offsets in 26 directions."""
-    directions = np.array([index for index in np.ndindex(3, 3, 3) if index != (1, 1, 1)]) - 1
+    """Offsets in the 98 directions of a 5 x 5 x 5 cube's surface."""
+    cube = np.array(list(np.ndindex(5, 5, 5))) - 2
+    directions = cube[np.abs(cube).max(axis=1) == 2]
     return radius_mm * directions / np.linalg.norm(directions, axis=1, keepdims=True)

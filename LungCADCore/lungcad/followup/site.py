@@ -13,7 +13,8 @@ from lungcad.followup.registration import Registration
 from lungcad.scan import Point, Scan
 from lungcad.scan.checks import PADDING_BELOW_HU
 
-_SURROUNDINGS_MM = 20
+_SURROUNDINGS_MM = (20, 32)
+"""The wider is tried where the nearer holds too few vessels."""
 _SEARCH_MM = 14
 _MARGIN_MM = 2
 _LEAST_VOXELS = 1000
@@ -41,7 +42,29 @@ class Site:
 
 def find_site(registration: Registration, center: Point, radius_mm: float) -> Site:
     """Refine the registration around a nodule of the current scan."""
-    half_mm = radius_mm + _MARGIN_MM + _SURROUNDINGS_MM
+    near = _search(registration, center, radius_mm, _SURROUNDINGS_MM[0])
+    return near if near.verified else _search(registration, center, radius_mm, _SURROUNDINGS_MM[1])
+
+
+def sample(scan: Scan, points: np.ndarray, blur_mm: np.ndarray | float = 0.0) -> np.ndarray:
+    """CT values at LPS points (..., 3), with NaN outside the scan and in its padding. Reads only the voxels near."""
+    scan = scan.axial()
+    indices, size = scan.grid.to_index(points), np.array(scan.grid.shape)
+    inside = np.all((indices >= -0.5) & (indices <= size - 0.5), axis=-1)
+    if not inside.any():
+        return np.full(inside.shape, np.nan)
+    low = np.maximum(indices[inside].min(axis=0).astype(int) - 2, 0)
+    high = indices[inside].max(axis=0).astype(int) + 4
+    part = scan.array[tuple(map(slice, low, high))].astype(np.float32)
+    # A voxel is itself a blur, so only the rest is added.
+    sigma = np.sqrt(np.maximum((blur_mm / scan.grid.spacing_mm) ** 2 - 0.4**2, 0))
+    part = ndimage.gaussian_filter(part, sigma, truncate=2.5)
+    values = ndimage.map_coordinates(part, np.moveaxis(indices - low, -1, 0), order=1, mode="nearest")
+    return np.where(inside & (values > PADDING_BELOW_HU), values, np.nan)
+
+
+def _search(registration: Registration, center: Point, radius_mm: float, surroundings_mm: float) -> Site:
+    half_mm = radius_mm + _MARGIN_MM + surroundings_mm
     step_mm = max(1.75, half_mm / 16)
     half, reach = round(half_mm / step_mm), round(_SEARCH_MM / step_mm)
     guess = _local_affine(registration, np.array(center), half_mm)
@@ -61,23 +84,6 @@ def find_site(registration: Registration, center: Point, radius_mm: float) -> Si
     if at_the_limit or best < _LEAST_CORRELATION or best - rivals.max(initial=0) < _LEAST_LEAD:
         return guess
     return replace(guess, prior_center=guess.to_prior(offset_mm + center), verified=True)
-
-
-def sample(scan: Scan, points: np.ndarray, blur_mm: np.ndarray | float = 0.0) -> np.ndarray:
-    """CT values at LPS points (..., 3), with NaN outside the scan and in its padding. Reads only the voxels near."""
-    scan = scan.axial()
-    indices, size = scan.grid.to_index(points), np.array(scan.grid.shape)
-    inside = np.all((indices >= -0.5) & (indices <= size - 0.5), axis=-1)
-    if not inside.any():
-        return np.full(inside.shape, np.nan)
-    low = np.maximum(indices[inside].min(axis=0).astype(int) - 2, 0)
-    high = indices[inside].max(axis=0).astype(int) + 4
-    part = scan.array[tuple(map(slice, low, high))].astype(np.float32)
-    # A voxel is itself a blur, so only the rest is added.
-    sigma = np.sqrt(np.maximum((blur_mm / scan.grid.spacing_mm) ** 2 - 0.4**2, 0))
-    part = ndimage.gaussian_filter(part, sigma, truncate=2.5)
-    values = ndimage.map_coordinates(part, np.moveaxis(indices - low, -1, 0), order=1, mode="nearest")
-    return np.where(inside & (values > PADDING_BELOW_HU), values, np.nan)
 
 
 def _local_affine(registration: Registration, center: np.ndarray, half_mm: float) -> Site:
