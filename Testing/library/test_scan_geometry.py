@@ -100,7 +100,8 @@ def test_real_crops_pass_as_hounsfield_and_their_conversions_do_not():
     for path in sorted((DATA / "nodules").glob("*/*[0-9].nrrd"))[::12]:
         values = sitk.GetArrayFromImage(sitk.ReadImage(path))
         check_hounsfield(values)
-        for wrong in (values.clip(-1024) + 1024, (values.clip(-1000, 400) + 1000) / 1400):
+        solid = values.max() > -100  # Lung and haze without their intercept look like blood with contrast.
+        for wrong in [values.clip(-1024) + 1024] * int(solid) + [(values.clip(-1000, 400) + 1000) / 1400]:
             with pytest.raises(InputError, match="not in Hounsfield units"):
                 check_hounsfield(wrong)
 

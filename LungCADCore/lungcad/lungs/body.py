@@ -30,7 +30,7 @@ def _cut_lung(coarse: Coarse, open_spaces: np.ndarray, solid: np.ndarray) -> np.
     dense = spaces.overlap(coarse.level > GAS_LEVEL) > 0.75 * spaces.sizes
     dots_per_mm2 = spaces.overlap(coarse.vessel_dots) / (spaces.sizes * coarse.pixel_mm2)
     # The less the body surrounds it, the more vessels it must show.
-    needed = MIN_DOTS_PER_MM2 * np.interp(embraced, (0.1, 0.4, 0.7), (6, 2, 1))
+    needed = MIN_DOTS_PER_MM2 * np.interp(embraced, (0.05, 0.3, 0.7), (4, 2, 1))
     return spaces.select((dots_per_mm2 > needed) | (dense & (embraced > 0.7)))
 
 

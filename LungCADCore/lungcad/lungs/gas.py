@@ -11,6 +11,7 @@ from lungcad.lungs.sides import Midline
 
 _MIN_LUNG_SECTION_MM2 = 600
 _MAX_AIRWAY_SECTION_MM2 = 850
+_MAX_BOWEL_SECTION_MM2 = 4500
 _TRACHEA_REACH_MM = (22, 45)
 """How far from the middle of the chest the trachea may lie: to the side, and to the front or back."""
 _BRONCHUS_REACH_MM = (40, 25)
@@ -22,12 +23,13 @@ _CROSS = (1, 1)
 
 class LungAir(NamedTuple):
     lung: np.ndarray
-    airways: np.ndarray
+    other: np.ndarray
+    """The central airways, and gas with no lung beneath it."""
     midline: Midline
 
 
 def lung_air(coarse: Coarse, air: np.ndarray) -> LungAir | None:
-    """Pick the lungs and the central airways from the air in the body; `None` if there is no lung."""
+    """Pick the lungs and the air that must stay out of them from the air in the body; `None` if there is no lung."""
     if not air.any():
         return None
     # Walls thinner than a block stand only a little above the lung, and opening mends the gaps left in them.
@@ -52,7 +54,8 @@ def lung_air(coarse: Coarse, air: np.ndarray) -> LungAir | None:
     other = (dilate_across(other) if coarse.contiguous else other) & ~seeds
     regions = Parts(air & ~other, IN_VOLUME)
     lung = regions.select(regions.overlap(seeds) > 0)
-    return LungAir(lung, dilate(airways) & air & ~lung, midline) if lung.any() else None
+    bowel = gas & ~np.logical_or.accumulate(lung, axis=0)
+    return LungAir(lung, dilate(airways | bowel) & ~lung, midline) if lung.any() else None
 
 
 def _surely_lung(coarse: Coarse, wide: np.ndarray) -> np.ndarray:
@@ -66,10 +69,18 @@ def _surely_lung(coarse: Coarse, wide: np.ndarray) -> np.ndarray:
     dense = pockets.overlap(inner & (coarse.level > GAS_LEVEL)) > 0.6 * pockets.overlap(inner)
     if vascular.any():
         dense &= areas_mm2 < 6 / MIN_DOTS_PER_MM2
-    chosen = pockets.select(vascular | dense)
+    chosen = pockets.select(vascular | dense) if np.any(vascular | dense) else _huge_pairs(coarse, wide)
     # Stool is mottled too, but a loop of bowel is small beside a lung.
     organs = Parts(chosen, IN_VOLUME)
     return organs.select(organs.sizes > organs.sizes.max(initial=0) / 20)
+
+
+def _huge_pairs(coarse: Coarse, wide: np.ndarray) -> np.ndarray:
+    """Two sections in one slice that are each wider than any bowel are lungs, even with no tissue left in them."""
+    sections = Parts(wide, IN_SLICE)
+    huge = sections.sizes * coarse.pixel_mm2 > _MAX_BOWEL_SECTION_MM2
+    slices = np.rint(sections.mean(np.arange(len(wide))[:, None, None])).astype(int)
+    return sections.select(huge & (np.bincount(slices[huge], minlength=len(wide))[slices] > 1))
 
 
 def _airways(coarse: Coarse, marrow: np.ndarray, midline: Midline) -> np.ndarray:

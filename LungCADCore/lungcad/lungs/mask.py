@@ -62,15 +62,15 @@ def _lung_blocks(whole: Coarse) -> np.ndarray:
     if found is None:
         raise NoLungError
     box = bounding_box(found.lung, margin=3)
-    coarse, lung, airways, midline = whole.crop(box), found.lung[box], found.airways[box], found.midline
-    allowed = ~airways & ~erode(coarse.padding)
+    coarse, lung, other_air, midline = whole.crop(box), found.lung[box], found.other[box], found.midline
+    allowed = ~other_air & ~erode(coarse.padding)
     left = _left_side(coarse, lung, midline)
     blocks = np.zeros(whole.grid.shape, np.uint8)
     for label, half in ((RIGHT, ~left), (LEFT, left)):
         air = lung & half
         if air.any():
             part = bounding_box(air, margin=3)
-            filled, nodules = fill_lung(air[part], airways[part], coarse.grid.crop(part), midline)
+            filled, nodules = fill_lung(air[part], other_air[part], coarse.grid.crop(part), midline)
             sure, near = erode(filled), dilate(filled, (2.3, 2.3))
             if coarse.grid.spacing_mm[0] < 2.7:
                 near = dilate_across(near)

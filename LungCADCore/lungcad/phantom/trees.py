@@ -24,7 +24,7 @@ def grow_trees(rng: np.random.Generator) -> tuple[list[Branch], list[Branch]]:
     """The vessels and the airways of both lungs."""
     points = rng.uniform((-120, -80, -100), (120, 80, 100), (8000, 3))
     points = points[lung_depth(*points.T) > 4]
-    vessels = []
+    vessels: list[Branch] = []
     airways = [Branch(np.array([0.0, 2.0, 130.0]), _CARINA, 8.0)]
     for side in (-1, 1):
         arteries, veins = points[points[:, 0] * side > 0][: 2 * _TARGETS_PER_TREE].reshape(2, -1, 3)

@@ -38,8 +38,10 @@ def check_hounsfield(values: np.ndarray) -> None:
         raise InputError("The values are not real numbers, so they are not CT values in Hounsfield units (HU).")
     if values.size == 0:
         return
-    if values.dtype.kind == "f" and not (np.isfinite(values.min()) and np.isfinite(values.max())):
-        raise InputError("The scan holds NaN or infinite values, where CT has Hounsfield units (HU).")
+    # One NaN spoils the sum, which needs no array of flags.
+    with np.errstate(all="ignore"):
+        if values.dtype.kind == "f" and not np.isfinite(values.sum(dtype=np.promote_types(values.dtype, "f4"))):
+            raise InputError("The scan holds NaN or infinite values, where CT has Hounsfield units (HU).")
     strides = tuple(slice(None, None, max(1, size // _SAMPLES_PER_AXIS)) for size in values.shape)
     if cause := _why_not_hounsfield(values[strides].ravel()):
         raise InputError(f"The values are not in Hounsfield units (HU): {cause}. Use the original CT.")

@@ -8,7 +8,7 @@ import numpy as np
 import pydicom
 from pydicom.dataset import Dataset
 from pydicom.tag import Tag
-from pydicom.uid import UID
+from pydicom.uid import UID, CTImageStorage, EnhancedCTImageStorage
 
 from lungcad.scan.checks import check_size
 
@@ -34,6 +34,7 @@ _FUNCTIONAL_GROUPS = {
     "RescaleIntercept": "PixelValueTransformationSequence",
     "ConvolutionKernel": "CTReconstructionSequence",
 }
+_CT_CLASSES = (CTImageStorage, EnhancedCTImageStorage)
 _UNDEFINED_LENGTH = 0xFFFFFFFF
 
 
@@ -101,6 +102,8 @@ def _looks_like_dicom(path: Path) -> bool:
 def _check_kind(header: Dataset) -> None:
     kind = UID(header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID") or "")
     modality = header.get("Modality")
+    if header.file_meta.get("MediaStorageSOPClassUID") in _CT_CLASSES and "Rows" not in header:
+        raise EOFError  # The last attribute may be half a word, such as the modality "C".
     if kind.keyword and "Image" not in kind.keyword:
         raise NotASliceError("reports or other objects that are not images")
     if modality not in (None, "", "CT", "OT"):

@@ -59,7 +59,8 @@ def _decoded_by_gdcm(header: Dataset, syntax: UID, encoded: bytes) -> np.ndarray
     if not encoded.rstrip(b"\0\xff").endswith(b"\xff\xd9"):
         raise EOFError  # Given a stream without its end marker, the decoder would make up the rest.
     bare = Dataset()
-    bare.update({keyword: header[keyword].value for keyword in _PIXEL_LAYOUT})
+    for keyword in _PIXEL_LAYOUT:
+        bare.add(header[keyword])
     bare.SamplesPerPixel, bare.PhotometricInterpretation, bare.HighBit = 1, "MONOCHROME2", header.BitsStored - 1
     bare.SOPClassUID, bare.SOPInstanceUID = CTImageStorage, generate_uid()
     bare.add_new("PixelData", "OB", encapsulate([encoded]))
