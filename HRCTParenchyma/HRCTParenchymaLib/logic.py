@@ -155,13 +155,13 @@ class ParenchymaLogic:
         """Label the CT, starting at a world position. Thick slices get densitometry only, unless allowed."""
         scan, store, overlay, model = scan_of(self.ct), self.store, self.overlay, self.model
         inputs, first = self._painting_inputs(), to_scan(self.ct, first_ras) if first_ras else None
-        parts = masks.read_lungs(self.chosen(LUNG_MASK), self.ct)
+        parts, ct_then = masks.read_lungs(self.chosen(LUNG_MASK), self.ct), fingerprint(self.ct)
         overlay.end_draft()
         replace(self.look, visible=True).store(self.state)
 
         def keep(result: ParenchymaResult) -> None:
             overlay.end_draft()
-            store.keep(result)
+            store.keep(result, ct_then)
             store.set(_PAINTED_FROM, inputs)
             store.set(_MEASURED_FROM, None)
             overlay.show(self.look)

@@ -42,13 +42,13 @@ class ResultStore(VolumeState):
         arrays: dict[str, Any] = {field: voxels_of(node.GetImageData()) for field, node in nodes.items()}
         return replace(self._decoded[1], grid=grid_of(self.volume), **arrays)
 
-    def keep(self, result: ParenchymaResult) -> None:
-        """Put a new result in place of the last."""
+    def keep(self, result: ParenchymaResult, painted_from: Any) -> None:
+        """Put a new result in place of the last. `painted_from` is the CT's `fingerprint` when the work began."""
         self.discard()
         for role, field in _ARRAYS.items():
             self.add_label_map(role, getattr(result, field))
         self.keep_numbers(result)
-        self.set(_FINGERPRINT, fingerprint(self.volume))
+        self.set(_FINGERPRINT, painted_from)
 
     def keep_numbers(self, result: ParenchymaResult) -> None:
         """Store a result that has the same voxels as the stored one."""

@@ -216,6 +216,15 @@ def test_an_upset_during_a_run_leaves_no_labels(host, logic, ct, held, upset):
     assert (logic.result, host.message) == (None, "")
 
 
+def test_labels_of_a_ct_that_was_filtered_during_the_run_are_dropped(host, logic, ct, held):
+    start_painting(host, logic)
+    slicer.util.arrayFromVolume(ct)[0] += 50
+    held.set()
+    host.settle()
+    assert logic.result is None
+    assert "has changed" in host.message
+
+
 def test_a_run_goes_on_in_another_module(host, logic, ct, held):
     start_painting(host, logic)
     host.open("LungNoduleCAD")
