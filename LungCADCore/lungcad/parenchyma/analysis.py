@@ -19,7 +19,7 @@ from lungcad.parenchyma.numbers import Counter
 from lungcad.parenchyma.result import ParenchymaResult
 from lungcad.parenchyma.slices import Slicing, ThickSlicesError, find_lungs
 from lungcad.scan import Point, Scan
-from lungcad.scan.labels import labels_on_grid
+from lungcad.scan.labels import labels_on_grid, segment_names
 
 _STRIDE_MM = 2.9
 _MOST_THREADS = 8
@@ -155,7 +155,7 @@ def with_segments(
     found = result.harmonisation
     offset_hu = found.offset_hu if found else _offset_hu(Slicing(scan), result.lung_array)
     counter = Counter(scan, result.lung_array, result.label_array, result.legend, offset_hu)
-    segments = counter.segments(labels_on_grid(segmentation, scan.grid), names or {})
+    segments = counter.segments(labels_on_grid(segmentation, scan.grid), names or segment_names(segmentation))
     if not segments:
         raise InputError("No segment of the segmentation overlaps the lungs. Is it of this scan?")
     return replace(result, numbers=replace(result.numbers, segments=segments))

@@ -13,22 +13,22 @@ DENSE_HU = -600
 """Aerated lung stays below this, even on a poor breath."""
 
 
-def dense_share(hu: np.ndarray) -> np.ndarray:
-    """Above 0.5 where the lung is mostly dense: solid for some 5 mm around, or a dense mesh for some 10 mm.
+def surroundings(hu: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How dense the lung around each pixel is, and what share of the surroundings is lung at all.
 
-    Vessels are too thin for the first, and too far apart for the second.
+    The first is above 0.5 where lung is solid for some 5 mm around, or a dense mesh for some 10 mm. Vessels are too
+    thin for the one, and too far apart for the other.
     """
-    lung = (hu < OUTSIDE_HU).astype(np.float32)
+    inside = hu < OUTSIDE_HU
     # The pleura's own blurred edge is no evidence either way.
-    solid = (hu > DENSE_HU) & spread(spread(hu < OUTSIDE_HU, np.minimum), np.minimum)
-    mesh = solid
+    mesh = solid = (hu > DENSE_HU) & spread(spread(inside, np.minimum), np.minimum)
     for combine, step in ((np.maximum, 1), (np.maximum, 2), (np.minimum, 2), (np.minimum, 1)):
         mesh = spread(mesh, combine, step)
-    solid, mesh = solid * lung, mesh * lung
+    solid, mesh, lung = (mask.astype(np.float32) for mask in (solid, mesh & inside, inside))
     for step in (1, 2, 4, 4):
         solid, mesh, lung = blur(solid, step), blur(mesh, step), blur(lung, step)
-    near, far = solid / np.maximum(lung, 1), blur(mesh, 8) / np.maximum(blur(lung, 8), 1)
-    return np.maximum(near - 0.05, far - 0.05)
+    dense = np.maximum(solid / np.maximum(lung, 1), blur(mesh, 8) / np.maximum(blur(lung, 8), 1))
+    return dense - 0.05, lung / 16**4
 
 
 def label_slice(
@@ -43,9 +43,11 @@ def label_slice(
     windows = Windows(model.settings.window, tops, lefts, _wanted(lung, stride)[None])
     features = window_features(part.framed(windows.size)[None], windows, model.feature_names, model.settings)
     found = np.zeros((len(model.class_names) + 2, len(tops), len(lefts)), np.float32)
-    found[:-1, windows.wanted[0]] = np.vstack([model.probabilities(features).T, np.minimum(model.novelty(features), 2)])
-    if not model.knows_dense_tissue:
-        found[-1] = dense_share(part.hu[None])[0][np.ix_(tops, lefts)]
+    found[:-1, windows.wanted[0]] = np.vstack([model.probabilities(features).T, np.minimum(model.novelty(features), 3)])
+    dense_share, lung_share = (image[0][np.ix_(tops, lefts)] for image in surroundings(part.hu[None]))
+    # A window at the pleura sees less lung, so its features scatter more without the tissue being any stranger.
+    found[-2] *= lung_share
+    found[-1] = 0 if model.knows_dense_tissue else dense_share
     *probabilities, novelty, dense = (_interpolated(plane, stride, lung) for plane in found)
     labels, best = np.ones(len(novelty), np.uint8), probabilities[0]
     for label, probability in enumerate(probabilities[1:], 2):

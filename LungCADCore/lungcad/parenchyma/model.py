@@ -55,7 +55,7 @@ class ParenchymaModel:
     def novelty(self, features: np.ndarray) -> np.ndarray:
         """The distance to the nearest prototype of the training data. Above 1, a sample is unlike any class."""
         prototypes = self.arrays["prototypes"]
-        nearest = [squared_distances(prototypes, part).min(axis=0) for part in self._standard(features)]
+        nearest = [squared_distances(part, prototypes).min(axis=1) for part in self._standard(features)]
         return np.sqrt(np.maximum(np.concatenate(nearest), 0)) / self.arrays["reach"]
 
     def save(self, path: Path | str) -> None:

@@ -18,7 +18,7 @@ _MEASURES = (
     *(f"{scale}_{kind}" for scale in ("small", "large") for kind in ("dips", "holes", "deep_holes", "ridges")),
     *("slope", "pits", "valleys"),
 )
-_TAPERS = {"wide": 0.4, "centre": 0.19}
+_TAPERS = {"wide": 0.6, "centre": 0.22}
 """The sigma of each Gaussian weighting, as a share of the window. Lesions tend to be centred in training patches."""
 ROBUST_FEATURES = tuple(f"{measure}_{taper}" for measure in _MEASURES for taper in _TAPERS)
 _DENSE_STEPS_HU = (-700, -500, -200)

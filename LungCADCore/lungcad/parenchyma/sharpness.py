@@ -47,7 +47,7 @@ def modulation_transfer(profiles: np.ndarray) -> np.ndarray | None:
     if len(profiles) < _FEWEST_PROFILES:
         return None
     # Motion and a pleura that slopes through the slice only ever blur, so the steepest edges show the kernel.
-    steepness = profiles @ (np.sign(_ACROSS_MM) * (np.abs(_ACROSS_MM) <= 1.5))
+    steepness = (profiles * np.sign(_ACROSS_MM))[:, np.abs(_ACROSS_MM) <= 1.5].sum(axis=1)
     edge = np.median(profiles[steepness >= np.percentile(steepness, 60)], axis=0)
     where = (_ACROSS_MM[1:] + _ACROSS_MM[:-1]) / 2
     line = np.diff(edge) * np.cos(np.pi / 2 * np.clip((np.abs(where) - 3) / 2, 0, 1)) ** 2

@@ -1,6 +1,7 @@
 """A scan as the stack of slices that gets labelled."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import SimpleITK as sitk
@@ -27,7 +28,7 @@ class Slicing:
 
     scan: Scan
 
-    @property
+    @cached_property
     def axis(self) -> int:
         """The slices' axis on the axial grid."""
         grid = self.scan.grid.axial()
@@ -36,7 +37,7 @@ class Slicing:
         _, middle, coarsest = np.sort(grid.spacing_mm)
         return int(np.argmax(grid.spacing_mm)) if coarsest > 1.4 * middle else 0
 
-    @property
+    @cached_property
     def grid(self) -> Grid:
         """The geometry of `view`."""
         axial = self.scan.grid.axial()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy import sparse
 
 _PIXELS_AT_ONCE = 2**18
 
@@ -18,7 +19,7 @@ class Windows:
     lefts: np.ndarray
     wanted: np.ndarray
     """Booleans (image, top, left). Results come in the order of its true entries."""
-    _bands: dict[tuple[int, int, bytes], np.ndarray] = field(default_factory=dict, repr=False)
+    _bands: dict[tuple[int, int, bytes], sparse.csr_array] = field(default_factory=dict, repr=False)
 
     @classmethod
     def whole(cls, count: int, size: int) -> "Windows":
@@ -26,11 +27,11 @@ class Windows:
         return cls(size, np.zeros(1, int), np.zeros(1, int), np.ones((count, 1, 1), bool))
 
     def weighted_sum(self, images: np.ndarray, down: np.ndarray, across: np.ndarray) -> np.ndarray:
-        """Each window's sum under separable weights, which start at its first pixel. The cost ignores their length."""
+        """Each window's sum under separable weights, which start at its first pixel."""
         count, height, width = images.shape
-        rows = self._band(0, height, down.astype(images.dtype)) @ images
-        sums = rows.reshape(-1, width) @ self._band(1, width, across.astype(images.dtype)).T
-        return sums.reshape(count, len(self.tops), -1)[self.wanted]
+        rows = self._band(0, height, down.astype(images.dtype)) @ images.swapaxes(0, 1).reshape(height, -1)
+        sums = self._band(1, width, across.astype(images.dtype)) @ rows.reshape(-1, width).T
+        return sums.reshape(-1, len(self.tops), count).T[self.wanted]
 
     def sum(self, images: np.ndarray, height: int | None = None, width: int | None = None) -> np.ndarray:
         """Each window's sum, or that of its first rows and columns."""
@@ -46,13 +47,13 @@ class Windows:
             part = slice(start, start + step)
             yield view[image[part], self.tops[row[part]], self.lefts[column[part]]]
 
-    def _band(self, axis: int, length: int, weights: np.ndarray) -> np.ndarray:
+    def _band(self, axis: int, length: int, weights: np.ndarray) -> sparse.csr_array:
+        """The weights of each row or column of windows. Unlike BLAS, a sparse product starts no threads of its own."""
         key = (axis, length, weights.tobytes())
         if key not in self._bands:
-            starts = (self.tops, self.lefts)[axis]
-            band = np.zeros((len(starts), length), weights.dtype)
-            np.put_along_axis(band, starts[:, None] + np.arange(len(weights)), weights, axis=1)
-            self._bands[key] = band
+            starts, size = (self.tops, self.lefts)[axis], len(weights)
+            entries = (np.tile(weights, len(starts)), (starts[:, None] + np.arange(size)).ravel())
+            self._bands[key] = sparse.csr_array((*entries, np.arange(len(starts) + 1) * size), (len(starts), length))
         return self._bands[key]
 
 

@@ -40,9 +40,9 @@ class Anatomy:
         # The blur keeps the donor's noise out; vessels stand well above the noise, and keep their sharpness.
         drawn = np.where(smooth > base + 100, np.minimum(hu, _TISSUE_HU), smooth)
         tissue = np.clip((drawn - base) / np.maximum(_TISSUE_HU - base, 1), 0, 1)
-        among_vessels = np.clip(1.3 - 2 * ndimage.gaussian_filter(weight, (0, 2, 2)), 0, 1)
+        among_vessels = np.clip((0.9 - ndimage.gaussian_filter(weight, (0, 1.5, 1.5))) / 0.25, 0, 1)
         air = np.clip((base - smooth) / np.maximum(base - AIR_HU, 1), 0, 1) * among_vessels
-        aerated, middle = base.ravel() < -750, slice(size // 2 - 4, size // 2 + 5)
+        aerated, middle = base.ravel() < -700, slice(size // 2 - 4, size // 2 + 5)
         clear = np.flatnonzero(weight[aerated, middle, middle].mean(axis=(1, 2)) > 0.85)
         return cls(tissue[aerated], air[aerated], clear)
 

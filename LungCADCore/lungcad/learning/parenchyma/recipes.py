@@ -31,7 +31,7 @@ _SIMULATED = (
     "thinner vessels. It is no finding of bronchiolitis obliterans; Teach can learn a real class."
 )
 _PAPER = "The paper's features follow a scan's noise, vessels and breath more than the default model's do."
-_DENSITY_RANGE = {"NT": (0.9, 3.0), "CL1": (0.95, 2.0), "CL2": (0.95, 1.8), "PS": (0.95, 1.5)}
+_DENSITY_RANGE = {"NT": (0.9, 4.0), "CL1": (0.95, 2.0), "CL2": (0.95, 1.8), "PS": (0.95, 1.5)}
 """Tissue per volume of air, over the patch's own. Destroyed lung hardly deflates, so the other classes keep theirs."""
 
 
@@ -52,12 +52,12 @@ class Recipe:
     """The total weight of each kind of patch, where it is not 1."""
 
 
-_COSTS = ({"cost": 3.0}, {"cost": 30.0})
-_THREE_WEIGHTS = {"NT": 2.6, "CL1": 0.8, "CL2": 0.6, "CL3": 0.6, "PL": 0.4}
+_COSTS = ({"cost": 2.0}, {"cost": 10.0})
+_THREE_WEIGHTS = {"NT": 2.6, "CL1": 1.0, "CL2": 0.7, "CL3": 0.7, "PL": 0.45}
 RECIPES = {
     "default": Recipe(THREE_CLASSES, ROBUST_FEATURES, "network", 16, (_NO_BO,), _COSTS, _THREE_WEIGHTS),
     "six-class": Recipe(
-        {c: c for c in SIX_CLASSES}, ROBUST_FEATURES + WALL_FEATURES, "network", 16, (_NO_BO,), _COSTS, {"NT": 1.5}
+        {c: c for c in SIX_CLASSES}, ROBUST_FEATURES + WALL_FEATURES, "network", 10, (_NO_BO,), _COSTS, {"NT": 1.2}
     ),
     "paper-svm": Recipe(
         THREE_CLASSES,
@@ -65,17 +65,17 @@ RECIPES = {
         "svm",
         2,
         (_NO_BO, _PAPER),
-        tuple({"gamma": gamma, "cost": cost} for gamma in (0.01, 0.03) for cost in (4.0, 40.0)),
+        tuple({"gamma": gamma, "cost": cost} for gamma, cost in ((0.01, 4.0), (0.01, 40.0), (0.03, 40.0))),
     ),
     "paper-bayes": Recipe(THREE_CLASSES, PAPER_FEATURES, "bayes", 2, (_NO_BO, _PAPER)),
     "air-trapping": Recipe(
         {**THREE_CLASSES, AIR_TRAPPING: AIR_TRAPPING},
         ROBUST_FEATURES,
         "network",
-        16,
+        12,
         (_SIMULATED,),
         _COSTS,
-        {**_THREE_WEIGHTS, AIR_TRAPPING: 0.4},
+        {**_THREE_WEIGHTS, AIR_TRAPPING: 0.2},
     ),
 }
 

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.cluster import KMeans
+from sklearn.covariance import empirical_covariance, shrunk_covariance
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import StratifiedKFold
@@ -22,7 +23,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from lungcad.errors import InputError
 from lungcad.parenchyma.classifiers import CLASSIFIERS, svm_decisions, svm_scores
 from lungcad.parenchyma.features import FeatureSettings, check_feature_names
-from lungcad.parenchyma.labelling import dense_share
+from lungcad.parenchyma.labelling import surroundings
 from lungcad.parenchyma.legend import make_legend
 from lungcad.parenchyma.model import ParenchymaModel
 from lungcad.parenchyma.result import ModelInfo
@@ -34,6 +35,14 @@ _PROTOTYPES = 48
 _REACH_PERCENTILE, _REACH_MARGIN = 99, 1.35
 
 
+class _SafeCovariance(BaseEstimator):
+    """Shrunk and never singular, because a class can be constant in a feature: normal lung has no clusters."""
+
+    def fit(self, samples: np.ndarray) -> "_SafeCovariance":
+        self.covariance_ = shrunk_covariance(empirical_covariance(samples), 0.05) + 1e-4 * np.eye(samples.shape[1])
+        return self
+
+
 def make_estimator(
     classifier: str = "svm", *, gamma: float | None = None, cost: float | None = None, seed: int = 0
 ) -> Pipeline:
@@ -41,8 +50,7 @@ def make_estimator(
     if classifier == "svm":
         last = SVC(C=cost or PAPER_COST, gamma=gamma or PAPER_GAMMA, class_weight="balanced")
     elif classifier == "bayes":
-        # Shrinkage, because a class can be constant in a feature: normal lung has no clusters.
-        last = QuadraticDiscriminantAnalysis(solver="eigen", shrinkage=0.05, tol=0)
+        last = QuadraticDiscriminantAnalysis(solver="eigen", covariance_estimator=_SafeCovariance(), tol=0)
     elif classifier == "network":
         last = MLPClassifier(64, alpha=1 / (cost or 10), learning_rate_init=2e-3, max_iter=25, random_state=seed)
     else:
@@ -52,7 +60,7 @@ def make_estimator(
 
 def dense_centres(windows: np.ndarray) -> np.ndarray:
     """Whether each window (window, row, column) is centred on dense tissue."""
-    return dense_share(windows.astype(np.float32))[:, windows.shape[1] // 2, windows.shape[2] // 2] > 0.5
+    return surroundings(windows)[0][:, windows.shape[1] // 2, windows.shape[2] // 2] > 0.5
 
 
 def train_model(

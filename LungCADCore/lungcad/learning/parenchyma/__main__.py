@@ -1,0 +1,41 @@
+"""Rebuild the shipped parenchyma models, or the page that reports their accuracy."""
+
+import argparse
+from pathlib import Path
+
+from lungcad.files import written_whole
+from lungcad.learning.parenchyma.anatomy import Anatomy
+from lungcad.learning.parenchyma.patches import read_patches
+from lungcad.learning.parenchyma.recipes import RECIPES, make_samples
+from lungcad.learning.parenchyma.report import accuracy_page
+from lungcad.learning.parenchyma.validation import validated_model
+from lungcad.parenchyma.model import shipped_path
+from lungcad.scan.reading import read_scan
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m lungcad.learning.parenchyma", description=__doc__)
+    commands = parser.add_subparsers(dest="command", required=True)
+    models = commands.add_parser("models", help="cross-validate, train and replace the shipped models")
+    page = commands.add_parser("accuracy", help="measure the shipped models and write the page")
+    for command in (models, page):
+        command.add_argument("data", type=Path, help="the folder that holds parenchyma/ and scans/")
+    models.add_argument("--only", choices=RECIPES, nargs="+", default=RECIPES)
+    page.add_argument("page", type=Path)
+    arguments = parser.parse_args()
+    patches, scans = read_patches(arguments.data / "parenchyma"), arguments.data / "scans"
+    slab, chest = (read_scan(scans / name) for name in ("R01-001_1mm_slab.nrrd", "LIDC-IDRI-0003"))
+    anatomy = Anatomy.of((chest, slab), patches.images.shape[1])
+    if arguments.command == "accuracy":
+        text = accuracy_page(patches, anatomy, slab, chest, scans / "two_kernels")
+        with written_whole(arguments.page) as draft:
+            draft.write_text(text, encoding="utf-8")
+        return
+    for key in arguments.only:
+        model = validated_model(key, make_samples(RECIPES[key], patches, anatomy))
+        model.save(shipped_path(key))
+        print(key, model.accuracy, flush=True)
+
+
+if __name__ == "__main__":
+    main()
