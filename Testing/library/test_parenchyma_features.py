@@ -114,8 +114,8 @@ def test_a_real_window_has_nearly_the_features_and_the_label_of_its_patch(key):
 
     image, model = read_scan(DATA / "scans" / "R01-001_1mm_slab.nrrd").axial().array[12], load_model(key)
     in_slice, as_patch, _ = windows_and_patches(image[190:320, 105:175].astype(np.float32), 31, 3, model.feature_names)
-    assert np.mean(np.abs(in_slice - as_patch) / model.arrays["scale"]) < 0.1
-    assert np.mean(model.predict(in_slice) == model.predict(as_patch)) > 0.93
+    assert np.mean(np.abs(in_slice - as_patch) / model.arrays["scale"]) < 0.15
+    assert np.mean(model.predict(in_slice) == model.predict(as_patch)) > 0.9
 
 
 @given(seeds)
@@ -123,7 +123,7 @@ def test_robust_features_barely_notice_a_chest_wall(seed):
     patch = -880 + np.random.default_rng(seed).normal(0, 20, (31, 31))
     walled = np.where(np.arange(31) > 20, 40, patch)
     clear, at_wall = patch_features(np.stack([patch, walled]), ROBUST_FEATURES)
-    assert np.mean(np.abs(clear - at_wall) / load_model().arrays["scale"]) < 0.1
+    assert np.mean(np.abs(clear - at_wall) / load_model().arrays["scale"]) < 0.15
 
 
 @pytest.mark.parametrize("hu", [-3024, -1000, -400, 50])

@@ -45,7 +45,7 @@ class Harmonisation:
         return (
             "No air was found to calibrate on, so HU were not shifted."
             if self.air_hu is None
-            else f"Air {self.air_source} reads {self.air_hu:.0f} HU; values were shifted by {round(self.offset_hu):+d} HU.",
+            else f"Air {self.air_source} reads {self.air_hu:.0f} HU; HU were shifted by {round(self.offset_hu):+d}.",
             "No clean edge was found to measure sharpness on, so it was not corrected."
             if self.sharpness is None
             else f"Sharpness was {self.sharpness:.2f} times the training patches', and was matched to theirs.",
