@@ -16,12 +16,12 @@ from Testing.host.driver import Host
 _NODULES, _PARENCHYMA = "LungNoduleCAD", "HRCTParenchyma"
 
 
-def _open(host: Host, path: Path) -> Any:
+def _open(host: Host, path: Path, series: str | None = None) -> Any:
     """Load a scan or a saved scene. Returns the scan's volume, or the scene's first."""
     if not path.exists():
         raise InputError(f"{path} does not exist.")
     if path.suffix.lower() != ".mrb":
-        return host.load(path)
+        return host.load(path, series)
     host.load_scene(path)
     return slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLScalarVolumeNode")
 
@@ -60,6 +60,7 @@ def _report(host: Host, what: str) -> bool:
 
 def main(
     scan: Annotated[Path | None, typer.Argument(help="A CT as a file or DICOM folder, or a saved scene.")] = None,
+    series: Annotated[str | None, typer.Option(help="Which CT series of a DICOM folder to load.")] = None,
     click: Annotated[list[str] | None, typer.Option(metavar="L,P,S", help="Click a nodule here. Repeatable.")] = None,
     paint: Annotated[bool, typer.Option("--paint", help="Paint the parenchyma.")] = False,
     screenshot: Annotated[Path | None, typer.Option(metavar="F.png", help="Save a picture of the window.")] = None,
@@ -80,7 +81,7 @@ def main(
         host.set_theme(dark=dark)
         from LungCADCoreLib.sample import load_phantom
 
-        volume = _open(host, scan) if scan else load_phantom() if scripted else None
+        volume = _open(host, scan, series) if scan else load_phantom() if scripted else None
         refused = False
         if not scripted:
             _show(host, _PARENCHYMA, volume)
@@ -95,6 +96,7 @@ def main(
             _show(host, _PARENCHYMA, volume)
             host.press("paintButton")
             refused |= _report(host, "Paint")
+            typer.echo("\n".join(filter(None, (host.find(name).text for name in ("summary", "notices")))))
         for path, write in ((screenshot, host.screenshot), (save, host.save_scene)):
             if path:
                 path.parent.mkdir(parents=True, exist_ok=True)

@@ -60,7 +60,7 @@ class Host:
 
     # Data.
 
-    def load(self, path: Path | str) -> Any:
+    def load(self, path: Path | str, series: str | None = None) -> Any:
         """Load a volume file with Slicer's own reader, or DICOM as its DICOM module would leave it."""
         from lungcad import InputError
         from LungCADCoreLib.application import show_volume
@@ -72,17 +72,17 @@ class Host:
             if volume is None:
                 raise InputError(f"Slicer cannot read {path}.")
         else:
-            volume = self._load_dicom(path)
+            volume = self._load_dicom(path, series)
         show_volume(volume)
         return volume
 
-    def _load_dicom(self, path: Path) -> Any:
+    def _load_dicom(self, path: Path, series: str | None) -> Any:
         import pydicom
 
         from lungcad import read_scan
         from LungCADCoreLib.volumes import add_volume
 
-        scan = read_scan(path)
+        scan = read_scan(path, series)
         files = {
             pydicom.dcmread(source.path, specific_tags=["SOPInstanceUID"]).SOPInstanceUID: str(source.path.resolve())
             for source in scan.info.sources
