@@ -7,6 +7,7 @@ import subprocess
 import sysconfig
 from dataclasses import replace
 
+import highdicom
 import numpy as np
 import pydicom
 import pytest
@@ -129,6 +130,16 @@ def test_a_volume_that_slicer_holds_in_another_order_still_lands_on_the_source_s
     export_nodules(tmp_path, scan, case)
     check_nodule_objects(tmp_path, case)
     check_references(tmp_path, [source.path for source in series.info.sources])
+
+
+def test_highdicom_reads_overlapping_segments_as_one_volume(tmp_path, series):
+    case = case_on(series)
+    export_nodules(tmp_path, series, case)
+    seg = highdicom.seg.segread(tmp_path / "seg.dcm")
+    solid, mixed = (finding.nodule for finding in case.findings)
+    counts = [len(places(mask)) for mask in (solid.mask, mixed.mask, mixed.solid_mask)]
+    assert seg.SegmentsOverlap == "YES"
+    assert seg.get_volume().array.sum(axis=(0, 1, 2)).tolist() == counts
 
 
 def test_parenchyma_classes_are_read_back(tmp_path, series):

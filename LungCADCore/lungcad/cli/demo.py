@@ -18,7 +18,7 @@ _LOBES = {
 
 
 def demo(out: Out = None, overwrite: Overwrite = False) -> None:
-    """Run both analyses on a generated chest phantom, and write report.html to open."""
+    """Run both analyses on a generated chest phantom."""
     import SimpleITK as sitk
 
     from lungcad.case import Patient, assess
@@ -41,12 +41,11 @@ def demo(out: Out = None, overwrite: Overwrite = False) -> None:
         case = read_case(scan, clicks, context="screening", patient=patient)
         case = with_lobes(case, [_LOBES[planted.kind] for planted in phantom.nodules])
         export_nodules(draft / "nodules", scan, case)
-        say(summary(case))
         with progress_bar("Labelling slices") as progress:
             result = label_parenchyma(scan, progress=progress)
         export_parenchyma(draft / "parenchyma", scan, result)
-        say(parenchyma_text(result))
         sheets = nodule_page(scan, case, assess(case)), parenchyma_page(scan, result)
         for sheet in sheets:
             sheet.insert(1, el("p.fine", el("b", _NOT_A_PATIENT)))
         write_page(draft / "report.html", *sheets)
+    say(f"Open report.html there in a browser.\n\n{summary(case)}\n\n{parenchyma_text(result)}")

@@ -68,9 +68,9 @@ def nodule(
     ] = False,
     show_patient_name: ShowPatientName = False,
 ) -> None:
-    """Outline, measure, score and categorise the nodules that you point at.
+    """Outline, measure and score the nodules that you point at.
 
-    It does not detect nodules. If only some points give an outline, all results are written and the exit status is 1.
+    It detects none. If only some points give an outline, all results are written and the exit status is 1.
     """
     clicks = [parse_point(text) for text in at or ()]
     if not clicks and mask is None:
@@ -100,7 +100,7 @@ def nodule(
         if prior is not None:
             case, earlier = steps.compared(scan, case, prior, prior_series, prior_date, same_patient, method, scorer)
         exported = export_nodules(draft, scan, case, prior=earlier, show_patient_name=show_patient_name)
-        say(steps.summary(case))
+    say(steps.summary(case))
     for text in (*exported.notes, *failures):
         complain(text)
     if failures:

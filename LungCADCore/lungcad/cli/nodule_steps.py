@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from lungcad.case import Case, assess, with_prior
+from lungcad.case import Case, OtherPatientError, assess, with_prior
 from lungcad.case.reading import adopt_outline, compare_finding
 from lungcad.cli.console import progress_bar
 from lungcad.cli.options import about
@@ -72,7 +72,10 @@ def compared(
     """The case with each nodule sought on the prior scan, and that scan."""
     with about("--prior"):
         prior = read_scan(path, series)
-        case = with_prior(case, prior, study_date=day.date() if day else None, same_patient=same_patient)
+        try:
+            case = with_prior(case, prior, study_date=day.date() if day else None, same_patient=same_patient)
+        except OtherPatientError as error:
+            raise InputError(f"{error} If they are of one patient all the same, add --same-patient.") from error
         with progress_bar("Aligning the prior scan") as progress:
             registration = register(scan, prior, progress)
     for finding in case.findings:

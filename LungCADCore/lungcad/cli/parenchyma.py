@@ -39,7 +39,7 @@ def parenchyma(
     expiratory_series: SeriesChoice = None,
     show_patient_name: ShowPatientName = False,
 ) -> None:
-    """Label every lung pixel of an HRCT, and measure the lungs' density.
+    """Label every lung pixel of an HRCT, and measure density.
 
     Slices over 3 mm thick get densitometry alone, unless you allow them.
     """
@@ -76,6 +76,6 @@ def parenchyma(
             with about("--expiratory"):
                 result = analysis.with_expiration(result, exhaled)
         exported = export_parenchyma(draft, scan, result, show_patient_name=show_patient_name)
-        say(parenchyma_text(result))
+    say(parenchyma_text(result))
     for note in exported.notes:
         complain(note)

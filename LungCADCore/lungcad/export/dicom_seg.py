@@ -42,24 +42,16 @@ def fitted(text: str, limit_bytes: int = 64) -> str:
 
 def dicom_segmentation(source: SourceSeries, segmentation: Segmentation, title: str) -> Dataset:
     """The segments on the source's own slices. Frames that hold nothing are left out."""
-    layers = [source.grid.from_axial(segmentation.grid.to_axial(layer)) for layer in segmentation.layers]
-    used = np.flatnonzero(np.any([layer.any(axis=(1, 2)) for layer in layers], axis=0))
-    if len(layers) == 1:
-        pixels = layers[0][used]
-    else:
-        masks = np.zeros((len(segmentation.segments), len(used), *source.grid.shape[1:]), bool)
-        for mask, segment in zip(masks, segmentation.segments, strict=True):
-            np.equal(layers[segment.layer][used], segment.number, out=mask)
-        pixels = np.moveaxis(masks, 0, -1)
-    dataset = hd.seg.Segmentation(
-        [_plane(source, index) for index in used.tolist()],
-        pixels,
-        hd.seg.SegmentationTypeValues.BINARY,
-        [_description(segment) for segment in segmentation.segments],
-        content_label=title.upper(),
-        content_description=RESEARCH_USE,
-        **new_series(_SERIES_NUMBER, title),
-    )
+    descriptions = [_description(segment) for segment in segmentation.segments]
+    about = new_series(_SERIES_NUMBER, title) | {"content_label": title.upper(), "content_description": RESEARCH_USE}
+    parts = []
+    # Given overlapping segments at once, highdicom wants a whole volume for each: gigabytes, for a few dozen nodules.
+    for layer in segmentation.layers:
+        labels = source.grid.from_axial(segmentation.grid.to_axial(layer))
+        used = np.flatnonzero(labels.max(axis=(1, 2)))
+        planes = [_plane(source, index) for index in used.tolist()]
+        parts.append(hd.seg.Segmentation(planes, labels[used], "BINARY", descriptions, **about))
+    dataset = parts[0] if len(parts) == 1 else _merged(parts)
     dataset.ImageComments = fitted(" ".join(segmentation.notices), 10240)
     _refer_to_source(dataset, source)
     dataset.update(source.identity)
@@ -80,6 +72,33 @@ def _plane(source: SourceSeries, index: int) -> Dataset:
     return plane
 
 
+def _plane_index(groups: Dataset) -> int:
+    return int(groups.DerivationImageSequence[0].SourceImageSequence[0].ReferencedSOPInstanceUID.removeprefix("1."))
+
+
+def _merged(parts: list[hd.seg.Segmentation]) -> hd.seg.Segmentation:
+    """The first part, with the frames of all."""
+    whole = parts[0]
+    frames = [groups for part in parts for groups in part.PerFrameFunctionalGroupsSequence]
+    highest_first = sorted(set(map(_plane_index, frames)), reverse=True)
+    places = {index: place for place, index in enumerate(highest_first, 1)}
+    for groups in frames:
+        content = groups.FrameContentSequence[0]
+        content.DimensionIndexValues = [content.DimensionIndexValues[0], places[_plane_index(groups)]]
+    # Frames follow each other bit by bit, so a part need not end on a byte.
+    bits = [
+        np.unpackbits(
+            np.frombuffer(part.PixelData, np.uint8),
+            count=part.NumberOfFrames * part.Rows * part.Columns,
+            bitorder="little",
+        )
+        for part in parts
+    ]
+    whole.PixelData = np.packbits(np.concatenate(bits), bitorder="little").tobytes()
+    whole.PerFrameFunctionalGroupsSequence, whole.NumberOfFrames, whole.SegmentsOverlap = frames, len(frames), "YES"
+    return whole
+
+
 def _decimals(values: np.ndarray) -> list[str]:
     return [format_number_as_ds(value) for value in values.round(10).ravel().tolist()]
 
@@ -91,8 +110,7 @@ def _refer_to_source(dataset: Dataset, source: SourceSeries) -> None:
             del groups.DerivationImageSequence
             continue
         derivation = groups.DerivationImageSequence[0]
-        (stand_in,) = derivation.SourceImageSequence
-        frame = source.frames[int(stand_in.ReferencedSOPInstanceUID.removeprefix("1."))]
+        (stand_in,), frame = derivation.SourceImageSequence, source.frames[_plane_index(groups)]
         reference = _reference(frame.header.SOPClassUID, frame.header.SOPInstanceUID)
         reference.PurposeOfReferenceCodeSequence = stand_in.PurposeOfReferenceCodeSequence
         reference.SpatialLocationsPreserved = "YES"

@@ -50,7 +50,8 @@ class SourceSeries:
     def stand_in(self, sop_class_uid: str, sop_instance_uid: str) -> Dataset:
         """A header for highdicom, which would copy a real one's faults, and quote its patient's name in warnings."""
         header = Dataset()
-        header.update(dict.fromkeys(_REQUIRED))
+        for keyword in _REQUIRED:
+            setattr(header, keyword, None)
         header.SOPClassUID, header.SOPInstanceUID, header.Modality = sop_class_uid, sop_instance_uid, "CT"
         header.StudyInstanceUID, header.SeriesInstanceUID = self.study_uid, self.series_uid
         header.FrameOfReferenceUID = self.frame_of_reference_uid

@@ -17,6 +17,8 @@ from lungcad.export.wording import SOFTWARE, verdict_text
 from lungcad.nodule.result import Ruler
 from lungcad.version import __version__
 
+Group = hd.sr.MeasurementsAndQualitativeEvaluations | hd.sr.VolumetricROIMeasurementsAndQualitativeEvaluations
+
 _SERIES_NUMBER = 9002
 _SCHEME = "99LUNGCAD"
 _DEVICE_UID = "2.25.201739158512470937218306942714930521587"
@@ -70,9 +72,7 @@ def measurement_report(
     return dataset
 
 
-def _group(
-    source: SourceSeries, assessed: FindingAssessment, seg: Dataset | None, number: int | None
-) -> hd.sr.ContentSequence:
+def _group(source: SourceSeries, assessed: FindingAssessment, seg: Dataset | None, number: int | None) -> Group:
     finding = assessed.finding
     content = {
         "finding_type": codes.SCT.Nodule,
@@ -80,6 +80,7 @@ def _group(
         "measurements": list(_measurements(assessed, None if number else source.frame_of_reference_uid)),
     }
     name = fitted(finding.name, 1024)
+    group: Group
     if seg is None or number is None:
         group = hd.sr.MeasurementsAndQualitativeEvaluations(
             hd.sr.TrackingIdentifier(generate_uid(None), name), **content

@@ -9,7 +9,20 @@ from lungcad import pictures
 from lungcad.case import Assessment, Case, Finding, FindingAssessment
 from lungcad.export.methods import nodule_methods
 from lungcad.export.nodule_data import set_by_reader
-from lungcad.export.page import SCALE, Fact, colophon, el, facts, figure, joined, notes, scan_facts, sheet, table
+from lungcad.export.page import (
+    SCALE,
+    Content,
+    Fact,
+    colophon,
+    el,
+    facts,
+    figure,
+    joined,
+    notes,
+    scan_facts,
+    sheet,
+    table,
+)
 from lungcad.export.wording import (
     diameters_text,
     image_reference,
@@ -40,12 +53,12 @@ _INPUTS = {
 def nodule_page(
     scan: Scan, case: Case, assessment: Assessment, prior: Scan | None = None, show_patient_name: bool = False
 ) -> Element:
-    patient, prior_date = case.patient, case.prior_scan and (case.prior_scan.study_date or "undated")
+    patient = case.patient
     about: list[Fact] = [
         *scan_facts(scan, show_patient_name),
         ("Age, sex", joined(None if patient.age_years is None else f"{patient.age_years} years", patient.sex)),
         ("Context", case.context),
-        ("Prior scan", prior_date and str(prior_date)),
+        ("Prior scan", str(case.prior_scan.study_date or "undated") if case.prior_scan else None),
     ]
     return sheet(
         "Lung nodule report",
@@ -83,7 +96,7 @@ def _verdict(scan: Scan, case: Case, assessment: Assessment) -> Element:
 
 def _summary(case: Case, assessment: Assessment) -> Element:
     headings = ["Nodule", "Location", "Type", "Mean diameter", "Volume", "Change", "Category", "Score"]
-    rows = []
+    rows: list[list[Content]] = []
     for number, assessed in enumerate(assessment.findings, 1):
         finding, nodule, size = assessed.finding, assessed.finding.nodule, assessed.finding.size
         rows.append(
@@ -117,7 +130,7 @@ def _nodule(scan: Scan, case: Case, assessed: FindingAssessment, prior: Scan | N
         el("div.spread", el("h2", finding.name), place),
         el("div.three", *_key_images(scan, finding, prior)),
         el("div.two.measured", el("div", facts(_measurements(case, assessed)), remarks), surface),
-        nodule and _score(nodule.score),
+        _score(nodule.score) if nodule else None,
         id=f"nodule-{number}",
     )
 
@@ -129,8 +142,8 @@ def _measurements(case: Case, assessed: FindingAssessment) -> list[Fact]:
             "Type",
             joined(finding.nodule_type, {True: "spiculated", False: "not spiculated", None: ""}[finding.spiculated]),
         ),
-        ("Diameters", finding.diameters and diameters_text(finding.diameters)),
-        ("Solid part", finding.solid_diameters and diameters_text(finding.solid_diameters)),
+        ("Diameters", diameters_text(finding.diameters) if finding.diameters else None),
+        ("Solid part", diameters_text(finding.solid_diameters) if finding.solid_diameters else None),
     ]
     if finding.nodule is not None:
         measured = finding.nodule.measurements
@@ -142,7 +155,7 @@ def _measurements(case: Case, assessed: FindingAssessment) -> list[Fact]:
         ("Centre", None if finding.image_number is None else position_text(finding)),
         ("Change", assessed.growth.text if assessed.growth else assessed.change),
         ("Category", category if case.context else None),
-        ("Cancer risk", assessed.risk and assessed.risk.text),
+        ("Cancer risk", assessed.risk.text if assessed.risk else None),
         ("Reader's own", joined(*set_by_reader(finding))),
     ]
 
@@ -180,7 +193,7 @@ def _key_images(scan: Scan, finding: Finding, prior: Scan | None) -> list[Elemen
     if prior is not None and comparison is not None and prior.grid.contains(comparison.point):
         match = None if finding.is_new else comparison.nodule
         outcome = f", prior scan: {'absent' if finding.is_new else comparison.outcome}"
-        third = view(prior, comparison.point, match, match and match.measurements.diameters, plane, outcome)
+        third = view(prior, comparison.point, match, match.measurements.diameters if match else None, plane, outcome)
     else:
         third = view(scan, finding.center, nodule, None, "coronal" if plane == "axial" else "axial", "")
     return [

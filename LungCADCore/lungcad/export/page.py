@@ -64,7 +64,7 @@ def scan_facts(scan: Scan, show_patient_name: bool) -> list[Fact]:
     thickness = f"{info.slice_thickness_mm:.3g} mm thick" if info.slice_thickness_mm else None
     return [
         ("Patient", joined(name, info.patient_id and f"ID {info.patient_id}") if show_patient_name else None),
-        ("Study date", info.study_date and info.study_date.isoformat()),
+        ("Study date", info.study_date.isoformat() if info.study_date else None),
         ("Series", None if info.series_number is None else str(info.series_number)),
         ("Slices", joined(str(grid.shape[0]), thickness, spacing)),
         ("Kernel", info.kernel),

@@ -106,7 +106,7 @@ def _densitometry(title: str, regions: Sequence[RegionNumbers]) -> Element | Non
     if not regions:
         return None
     headings = ["Region", "Volume", "Mean", "Perc15", "LAA-950", "LAA-950, air-corrected"]
-    rows = [
+    rows: list[list[Content]] = [
         [
             _name(region),
             _millilitres(region.volume_ml),
