@@ -25,7 +25,7 @@ def install_system_packages(packages: list[str]) -> None:
     """Install the Debian packages that are missing. A system without apt is left as it is."""
     if not (shutil.which("apt-get") and shutil.which("dpkg-query")):
         return
-    missing = [package for package in packages if not _is_installed(package)]
+    missing = sorted(set(packages) - _installed_packages())
     if not missing:
         return
     is_root = os.geteuid() == 0
@@ -56,6 +56,8 @@ def install_lungcad(extra: str = "") -> None:
     stamp.touch()
 
 
-def _is_installed(package: str) -> bool:
-    query = ["dpkg-query", "--show", "--showformat=${Status}", package]
-    return "ok installed" in subprocess.run(query, capture_output=True, text=True, check=False).stdout
+def _installed_packages() -> set[str]:
+    """Their names, and the names that they stand in for: newer releases have renamed some."""
+    query = ["dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package} ${Provides}\n"]
+    rows = subprocess.run(query, capture_output=True, text=True, check=False).stdout.replace(",", " ").splitlines()
+    return {name for row in rows if row.startswith("installed ") for name in row.split()}

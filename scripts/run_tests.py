@@ -9,7 +9,16 @@ from environment import PYTHON, ROOT, install_lungcad, install_system_packages, 
 
 RENDERING = ["libegl1", "libgl1", "libgl1-mesa-dri", "libglx-mesa0", "libopengl0"]
 WINDOWS = [
-    *("xvfb", "xauth", "xdotool", "libdbus-1-3", "libfontconfig1", "libxkbcommon-x11-0", "fonts-dejavu-core"),
+    *(
+        "xvfb",
+        "xauth",
+        "xdotool",
+        "libdbus-1-3",
+        "libfontconfig1",
+        "libglib2.0-0",
+        "libxkbcommon-x11-0",
+        "fonts-dejavu-core",
+    ),
     *(f"libxcb-{name}" for name in ("cursor0", "icccm4", "keysyms1", "shape0", "xinerama0", "image0", "render-util0")),
 ]
 CHECKERS = ["dicom3tools", "dcmtk", "git"]

@@ -43,7 +43,8 @@ def fitted(text: str, limit_bytes: int = 64) -> str:
 def dicom_segmentation(source: SourceSeries, segmentation: Segmentation, title: str) -> Dataset:
     """The segments on the source's own slices. Frames that hold nothing are left out."""
     descriptions = [_description(segment) for segment in segmentation.segments]
-    about = new_series(_SERIES_NUMBER, title) | {"content_label": title.upper(), "content_description": RESEARCH_USE}
+    about = new_series(_SERIES_NUMBER, title)
+    about.update(content_label=title.upper(), content_description=RESEARCH_USE)
     parts = []
     # Given overlapping segments at once, highdicom wants a whole volume for each: gigabytes, for a few dozen nodules.
     for layer in segmentation.layers:
