@@ -95,8 +95,18 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/learning/hrct/training.py
   lungcad/learning/hrct/validation.py
   lungcad/learning/lidc/__init__.py
+  lungcad/learning/lidc/__main__.py
   lungcad/learning/lidc/data.py
+  lungcad/learning/lidc/findings.py
+  lungcad/learning/lidc/markdown.py
+  lungcad/learning/lidc/measurement_accuracy.py
   lungcad/learning/lidc/networks.py
+  lungcad/learning/lidc/outline_accuracy.py
+  lungcad/learning/lidc/score_accuracy.py
+  lungcad/learning/lidc/scores.py
+  lungcad/learning/lidc/shipping.py
+  lungcad/learning/lidc/traits.py
+  lungcad/learning/lidc/volume_accuracy.py
   lungcad/learning/nodule/__init__.py
   lungcad/learning/nodule/cases.py
   lungcad/learning/nodule/contour_weights.py
@@ -118,13 +128,17 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/learning/outline/unet.py
   lungcad/learning/parallel.py
   lungcad/learning/parenchyma/__init__.py
+  lungcad/learning/parenchyma/__main__.py
   lungcad/learning/parenchyma/anatomy.py
   lungcad/learning/parenchyma/marks.py
   lungcad/learning/parenchyma/patches.py
   lungcad/learning/parenchyma/recipes.py
+  lungcad/learning/parenchyma/report.py
   lungcad/learning/parenchyma/rescans.py
+  lungcad/learning/parenchyma/steadiness.py
   lungcad/learning/parenchyma/teach.py
   lungcad/learning/parenchyma/training.py
+  lungcad/learning/parenchyma/validation.py
   lungcad/learning/parenchyma/variation.py
   lungcad/learning/reports.py
   lungcad/learning/roc.py
@@ -155,6 +169,7 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/nodule/measurements.py
   lungcad/nodule/network.py
   lungcad/nodule/outline.py
+  lungcad/nodule/partial_volume.py
   lungcad/nodule/reasons.py
   lungcad/nodule/regions.py
   lungcad/nodule/request.py
@@ -230,6 +245,7 @@ set(MODULE_PYTHON_SCRIPTS
 set(MODULE_PYTHON_RESOURCES
   Resources/Icons/LungCADCore.png
   lungcad/export/report.css
+  lungcad/learning/lidc/page.md
   lungcad/models/nodule-outline.npz
   lungcad/models/nodule-score-lda.npz
   lungcad/models/nodule-score.npz

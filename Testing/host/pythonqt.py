@@ -63,7 +63,7 @@ def wrap(value: Any) -> Any:
 
 def _method(owner: Any, name: str) -> Callable[..., Any]:
     def call(*arguments: Any) -> Any:  # PythonQt takes no keyword arguments
-        result = getattr(owner, name)(*map(unwrap, arguments))
+        result = getattr(owner, "exec" if name == "exec_" else name)(*map(unwrap, arguments))
         return wrap(result[0] if name in _FIRST_OF_PAIR else result)
 
     return call

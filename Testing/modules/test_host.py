@@ -11,6 +11,7 @@ import slicer
 from PIL import Image
 
 from lungcad.phantom import NODULES, chest_phantom
+from LungCADCoreLib import application
 from Testing.data import ROOT
 
 pytestmark = pytest.mark.usefixtures("host")
@@ -118,3 +119,18 @@ def test_the_command_names_a_missing_scan_without_a_traceback(tmp_path):
     assert done.returncode == 1
     assert "nothing.nrrd does not exist" in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_a_question_opens_a_dialog_and_returns_the_answer(host, monkeypatch):
+    monkeypatch.setattr(host.app, "testingEnabled", lambda: False)
+    loop, answers = qt.QEventLoop(), []
+
+    def ask():
+        for button in (qt.QMessageBox.Ok, qt.QMessageBox.Cancel):
+            qt.QTimer.singleShot(0, lambda button=button: qt.QApplication.activeModalWidget().button(button).click())
+            answers.append(application.confirm("Go on?"))
+        loop.quit()
+
+    qt.QTimer.singleShot(0, ask)
+    loop.exec_()
+    assert answers == [True, False]
