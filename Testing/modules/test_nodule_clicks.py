@@ -28,7 +28,7 @@ from Testing.modules.nodule_reader import (
     Reader,
     phantom,
 )
-from Testing.modules.scenes import move
+from Testing.modules.scenes import bend, move
 
 
 @pytest.fixture
@@ -159,9 +159,29 @@ def test_a_transform_above_the_ct_changes_no_result_and_may_be_hardened(host, re
 
     ct.HardenTransform()
     host.settle()
+    assert "outlined again" in host.message
     assert flip(reader.finding.seed) == pytest.approx(place, abs=0.01)
     assert reader.finding.nodule.volume_mm3 == pytest.approx(expected.volume_mm3, rel=0.02)
     assert outline_pixels(host) > 20
+
+
+def test_a_non_linear_transform_is_refused_for_as_long_as_it_is_there(host, reader):
+    bend(reader.logic.ct)
+    host.settle()
+    assert "non-linear" in host.message
+    reader.logic.ct.SetAndObserveTransformNodeID(None)
+    host.settle()
+    assert host.message == ""
+
+
+def test_a_scene_saved_while_clicking_opens_with_no_tool_on_and_no_stray_seed(host, reader, tmp_path):
+    reader.click(SOLID)
+    host.press("clickButton")
+    host.hover(flip(SPICULATED))
+    host.save_scene(tmp_path / "scene.mrb")
+    host.close_scene()
+    host.load_scene(tmp_path / "scene.mrb")
+    assert (len(reader.rows()), len(reader.drawing.seeds.points()), host.find("clickButton").checked) == (1, 1, False)
 
 
 def test_each_ct_keeps_its_own_nodules_and_deleting_one_leaves_nothing(host, reader):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import slicer
+from slicer.i18n import tr as _
 
 from LungCADCoreLib import application
 from LungNoduleCADLib.display import pointer
@@ -22,12 +23,13 @@ class Display:
         self._watch = Watch(on_change, self._trace_rulers)
         self._prior_volume: Any = None
         self._armed: Any = None
+        self._usable = True
         self.drawing: Drawing | None = None
 
     def sync(self) -> list[str] | None:
         """Take the reader's edits into the case, then show the case, even if an edit is refused.
 
-        Returns what to tell the reader, or None if there was no edit.
+        Returns what to tell the reader, or None if the last message still holds.
         """
         if self._watch.dragging:
             return None
@@ -35,9 +37,14 @@ class Display:
             if self._armed is not None and self._armed.GetScene() is None:
                 pointer.disarm()  # or Slicer would start a list of its own at the next click
             try:
-                moved = self._logic.follow_scene(), self._prior.follow_scene()
-                self._follow_store(*moved)
-                return take_edits(self.drawing, self._logic, self._prior) if self.drawing else None
+                was_usable, self._usable = self._usable, False
+                ct_changed, prior_changed = self._logic.follow_scene(), self._prior.follow_scene()
+                self._usable = True
+                self._follow_store(ct_changed, prior_changed)
+                if ct_changed and self._logic.case.findings:
+                    return [_("The CT has changed, so its nodules have been outlined again. Check them.")]
+                notes = take_edits(self.drawing, self._logic, self._prior) if self.drawing else None
+                return notes if was_usable else notes or []
             finally:
                 self._follow_store()
                 if self.drawing:
@@ -62,6 +69,8 @@ class Display:
         if store is not (self.drawing and self.drawing.store):
             self.stop_placing()
             self.drawing, self._prior_volume = Drawing(store) if store else None, self._prior.volume
+            if store and pointer.armed_node() in drawn_nodes(store.node).values():
+                pointer.disarm()  # the scene was saved while placing
             _hide_readings_but(store and store.node)
         if self.drawing and (prior_changed or self._prior.volume is not self._prior_volume):
             self._prior_volume = self._prior.volume

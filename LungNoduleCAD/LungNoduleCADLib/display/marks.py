@@ -104,6 +104,9 @@ class Marks(Piece):
     def write(self, marks: Sequence[Mark]) -> None:
         """Make the node's points these, in place, so that one under the mouse stays under it."""
         node, present = self.need(), self._read()
+        if not self.armed and len(present) < node.GetNumberOfControlPoints():
+            node.RemoveAllControlPoints()  # a scene that is saved while placing keeps the hovering point
+            present = {}
         if list(present.values()) == list(marks):
             return
         indices = list(present)
