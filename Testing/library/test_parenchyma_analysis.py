@@ -34,7 +34,7 @@ def result(phantom):
 
 @pytest.fixture(scope="module")
 def slab():
-    return read_scan(DATA / "scans" / "R01-001_1mm_slab.nrrd").axial().crop((slice(12, None, 4), ALL, ALL))
+    return rescans.every(read_scan(DATA / "scans" / "R01-001_1mm_slab.nrrd").axial(), 8)
 
 
 def like(scan, array=None, **info):
@@ -95,6 +95,18 @@ def test_an_offset_is_found_in_the_airways_when_no_air_surrounds_the_body(phanto
     assert "airways" in found.corrections[0]
 
 
+def test_foam_around_a_tightly_cropped_body_is_not_taken_for_air(phantom):
+    body = ndimage.binary_fill_holes(phantom.scan.array > -500, axes=(1, 2))
+    found = label_parenchyma(like(phantom.scan, np.where(body, phantom.scan.array, phantom.scan.array + 70)))
+    assert found.harmonisation.offset_hu == pytest.approx(0, abs=17)
+
+
+@pytest.mark.parametrize("floor", [-949, -925])
+def test_an_offset_is_found_on_a_clipped_scan(phantom, floor):
+    found = label_parenchyma(like(phantom.scan, np.maximum(phantom.scan.array + 75, floor)))
+    assert found.harmonisation.offset_hu == pytest.approx(-75, abs=3)
+
+
 def test_the_default_stride_gives_nearly_the_labels_of_stride_1(phantom, result):
     assert agreement_percent(label_parenchyma(phantom.scan, stride=1), result) > 97
 
@@ -143,6 +155,9 @@ def test_a_scan_without_lung_and_a_bad_stride_are_refused(phantom):
         label_parenchyma(like(phantom.scan, np.where(phantom.lungs | phantom.airways, 40, phantom.scan.array)))
     with pytest.raises(InputError, match="stride"):
         label_parenchyma(phantom.scan, stride=0)
+    with pytest.raises(InputError, match="pixels are 700 mm"):
+        grid = Grid(phantom.scan.grid.shape, np.zeros(3), phantom.scan.grid.steps * 1000)
+        label_parenchyma(Scan.from_array(phantom.scan.array, grid), allow_thick_slices=True)
 
 
 def test_the_numbers_equal_numpys(phantom, result):

@@ -17,23 +17,36 @@ _AIRWAY_EXCESS_HU = 15
 
 def measure_air(images: Sequence[np.ndarray], lungs: Sequence[np.ndarray], pixel_mm: float) -> tuple[float | None, str]:
     """The HU of air on these slices, and where it was found: around the body, else in the large airways."""
-    blocks, airways = [], []
+    blocks, airways, lung_levels = [], [], []
+    size = max(4, round(_BLOCK_MM / pixel_mm))
     for hu, lung in zip(images, lungs, strict=True):
         outside, inside = _air_spaces(hu, lung, pixel_mm)
-        blocks.append(_whole_blocks(hu, outside, max(4, round(_BLOCK_MM / pixel_mm))))
-        airways.append(hu[inside])
-    values, airway = np.concatenate(blocks), np.concatenate(airways)
-    levels = np.median(values, axis=1)
-    plausible = (levels > _PLAUSIBLE_HU[0]) & (levels < _PLAUSIBLE_HU[1])
-    # Padding is constant, as is a background that was painted out; real air is noisy. A median is unmoved by
-    # clipping at -1024 until half the pixels are clipped, and a block that straddles padding fails the same check.
-    noisy = (values == levels[:, None]).mean(axis=1) < 0.45
-    if np.count_nonzero(plausible & noisy) >= _FEWEST_BLOCKS:
-        return _commonest(levels[plausible & noisy]), "around the body"
-    if len(airway) >= _FEWEST_AIRWAY_PIXELS and _PLAUSIBLE_HU[0] < np.median(airway) < _PLAUSIBLE_HU[1]:
-        excess = _AIRWAY_EXCESS_HU if np.ptp(airway) else 0
-        return float(np.median(airway)) - excess, "in the airways, less scatter,"
+        blocks.append(_whole_blocks(hu, outside, size))
+        airways.append(hu[inside & (hu > _PLAUSIBLE_HU[0] - 200)])
+        lung_levels.append(np.median(_whole_blocks(hu, lung, size), axis=1))
+    airway, in_lung = np.concatenate(airways), np.concatenate(lung_levels)
+    airway_hu = float(np.median(airway)) if len(airway) >= _FEWEST_AIRWAY_PIXELS else np.inf
+    # Nothing in the body is lighter than air. If something is, a tight field of view showed only foam or clothes.
+    lightest_hu = min(airway_hu, np.percentile(in_lung, 2) if len(in_lung) else np.inf)
+    around_hu = _around_the_body(np.concatenate(blocks))
+    if around_hu is not None and around_hu < lightest_hu + _AIRWAY_EXCESS_HU:
+        return around_hu, "around the body"
+    if _PLAUSIBLE_HU[0] < airway_hu < min(_PLAUSIBLE_HU[1], lightest_hu + 2 * _AIRWAY_EXCESS_HU):
+        return airway_hu - (_AIRWAY_EXCESS_HU if np.ptp(airway) else 0), "in the airways, less scatter,"
     return None, ""
+
+
+def _around_the_body(blocks: np.ndarray) -> float | None:
+    """The usual median of blocks of air. Clipping leaves a median alone until half the pixels are clipped."""
+    levels = np.median(blocks, axis=1)
+    # Padding and painted-out backgrounds are constant, and never denser than air should be.
+    real = (np.ptp(blocks, axis=1) > 0) | (levels > AIR_HU)
+    usable = real & (levels > _PLAUSIBLE_HU[0]) & (levels < _PLAUSIBLE_HU[1])
+    if np.count_nonzero(usable) < _FEWEST_BLOCKS:
+        return None
+    level = _commonest(levels[usable])
+    clipped = usable & (levels == blocks.min(axis=1)) & (levels < AIR_HU - 20)
+    return None if np.count_nonzero(clipped) > np.count_nonzero(usable) / 3 else level
 
 
 def _air_spaces(hu: np.ndarray, lung: np.ndarray, pixel_mm: float) -> tuple[np.ndarray, np.ndarray]:

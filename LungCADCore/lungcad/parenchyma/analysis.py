@@ -44,8 +44,8 @@ class Painting:
             raise InputError(f"The stride must be a whole number of pixels from 1 to 64, not {stride}.")
         if slicing.too_thick and not allow_thick_slices:
             raise ThickSlicesError(remarks.thick_slices(slicing))
-        pixel_mm = slicing.grid.spacing_mm[1:]
-        self._stride = int(stride or max(1, _STRIDE_MM // pixel_mm.max().round(3)))
+        pixel_mm = slicing.pixel_mm
+        self._stride = int(stride or max(1, _STRIDE_MM // pixel_mm.max()))
         self.legend = self._model.legend
         self.lung_array = find_lungs(scan, lungs)
         self.label_array = np.zeros(scan.grid.shape, np.uint8)

@@ -112,7 +112,6 @@ def sample_slices(images: np.ndarray, lungs: np.ndarray) -> tuple[list[np.ndarra
 
 def calibrate(images: np.ndarray, lungs: np.ndarray, pixel_mm: np.ndarray) -> tuple[Harmoniser, Harmonisation]:
     """Measure a scan (slice, row, column) once, so that all its slices get the same corrections."""
-    pixel_mm = np.round(pixel_mm, 4)  # file formats round the spacing differently
     sample, masks = sample_slices(images, lungs)
     air_hu, air_source = measure_air(sample, masks, float(pixel_mm.mean()))
     offset_hu = 0.0 if air_hu is None else AIR_HU - air_hu

@@ -16,6 +16,7 @@ EXPIRATION_REMARKS = (
     "The lung reaches the end of the expiratory scan, so the volume change may reflect what each scan covers.",
 )
 _POOR_BREATH_HU = -720
+_COARSEST_PIXEL_MM = 1.2
 _MUCH_UNCLASSIFIED_PERCENT = 20
 
 
@@ -36,6 +37,9 @@ def about_scan(slicing: Slicing, lungs: np.ndarray, numbers: Numbers) -> tuple[s
         "A single slice, or slices with gaps, gives shares but no volumes.": not slicing.has_volume,
         "The lung reaches the end of the scan, so volumes and thirds describe only the part scanned.": (
             _cut_off(slicing, lungs)
+        ),
+        f"The pixels are over {_COARSEST_PIXEL_MM} mm wide, so small holes may be missed.": (
+            slicing.grid.spacing_mm[1:].max() > _COARSEST_PIXEL_MM
         ),
         "The slices are not axial, unlike the training patches.": slicing.axis != 0,
         "The lung is dense, as on expiration or a poor breath. Labels and LAA-950 assume full inspiration.": (

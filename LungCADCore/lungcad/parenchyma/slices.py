@@ -13,6 +13,7 @@ from lungcad.scan.checks import check_hounsfield
 from lungcad.scan.labels import labels_on_grid
 
 THICKEST_MM = 3.0
+_PIXEL_MM = (0.1, 4)
 _GAP_RATIO = 1.5
 _ALWAYS_GAPPED_MM = 10.0
 """Without a known thickness, slices this far apart are taken for classic HRCT: no scanner's slices are thicker."""
@@ -53,6 +54,15 @@ class Slicing:
         grid, own = self.grid, self.scan.grid
         ends = own.to_index(grid.to_lps([(index, 0, 0), (index, grid.shape[1] - 1, grid.shape[2] - 1)]))
         return tuple(slice(round(low), round(high) + 1) for low, high in np.sort(ends, axis=0).T)
+
+    @property
+    def pixel_mm(self) -> np.ndarray:
+        """The pixel's height and width. Raises `InputError` if texture cannot be judged on such pixels."""
+        sizes = self.grid.spacing_mm[1:].round(4)  # file formats round the spacing differently
+        for size in sizes:
+            if not _PIXEL_MM[0] <= size <= _PIXEL_MM[1]:
+                raise InputError(f"The pixels are {size:.3g} mm wide. Labels need {_PIXEL_MM[0]} to {_PIXEL_MM[1]} mm.")
+        return sizes
 
     @property
     def thickness_mm(self) -> float:

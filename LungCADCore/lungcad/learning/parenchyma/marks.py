@@ -116,7 +116,7 @@ class WindowCutter:
     def __init__(self, scan: Scan, lungs: sitk.Image | None = None) -> None:
         self.slicing = slicing = Slicing(scan)
         self.images, self.lungs = slicing.view(scan.array), slicing.view(find_lungs(scan, lungs))
-        self.harmoniser, _ = calibrate(self.images, self.lungs, slicing.grid.spacing_mm[1:])
+        self.harmoniser, _ = calibrate(self.images, self.lungs, slicing.pixel_mm)
 
     def spread_over(self, mask: np.ndarray, name: str) -> np.ndarray:
         """Indices of some of the marked lung pixels."""

@@ -96,9 +96,9 @@ def accuracy_page(patches: Patches, anatomy: Anatomy, slab: Scan, chest: Scan, t
     samples = make_samples(RECIPES["default"], patches[~held_out], anatomy)
     model = fit("default", samples, accuracy["default"]["setting"])
     tiles = patches[np.flatnonzero(held_out & (patches.labels != "PS"))[::2]]
-    body = rescans.smoother(slab.crop((slice(None, None, 2), slice(None), slice(None))))
+    body = rescans.smoother(rescans.every(slab, 2))
     tiled, centres, kinds = rescans.planted(body, tiles, MODEL_PIXEL_MM)
-    slab, chest = (scan.crop((slice(None, None, 4), slice(None), slice(None))) for scan in (slab, chest))
+    slab, chest = rescans.every(slab, 4), rescans.every(chest, 4)
     smooth, sharp = (
         read_scan(two_kernels, s.key) for s in sorted(list_series(two_kernels), key=lambda s: str(s.info.kernel))
     )

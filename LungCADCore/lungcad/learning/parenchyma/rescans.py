@@ -8,7 +8,8 @@ from scipy import fft, ndimage
 
 from lungcad.learning.parenchyma.patches import Patches
 from lungcad.lungs import lung_labels
-from lungcad.scan import Grid, Scan
+from lungcad.parenchyma.slices import Slicing
+from lungcad.scan import Grid, Scan, ScanInfo
 
 _FLOOR_HU = -1024
 
@@ -43,9 +44,17 @@ def with_pixels(scan: Scan, pixel_mm: float) -> Scan:
     return Scan(sitk.Resample(image, size, sitk.Transform(), sitk.sitkBSpline, *geometry, _FLOOR_HU), scan.info)
 
 
+def every(scan: Scan, step: int) -> Scan:
+    """Some of the slices, which stay as thin as they were."""
+    some = scan.crop((slice(None, None, step), slice(None), slice(None)))
+    return Scan.from_array(some.array, some.grid, ScanInfo(slice_thickness_mm=Slicing(scan).thickness_mm))
+
+
 def one_slice(scan: Scan, index: int) -> Scan:
-    """One slice, with nothing known about it but its spacing."""
-    return Scan.from_array(scan.array[index : index + 1], scan.grid.crop((slice(index, index + 1), *[slice(None)] * 2)))
+    """One slice, as a 2D file gives it: with no thickness, and a spacing of 1 mm across it."""
+    grid = scan.grid.crop((slice(index, index + 1), slice(None), slice(None)))
+    steps = grid.steps / [[grid.spacing_mm[0]], [1], [1]]
+    return Scan.from_array(scan.array[index : index + 1], Grid(grid.shape, grid.origin, steps))
 
 
 def planted(scan: Scan, patches: Patches, pixel_mm: float) -> tuple[Scan, np.ndarray, np.ndarray]:
