@@ -1,6 +1,7 @@
 """Reading a scan and masking its lungs, beside SimpleITK."""
 
 import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -23,7 +24,7 @@ def with_slices(scan, count):
     """The same chest in more slices, as a stand-in for a thin reconstruction."""
     steps = scan.grid.steps * [[len(scan.array) / count], [1], [1]]
     array = scan.array[np.arange(count) * len(scan.array) // count]
-    return Scan.from_array(array, type(scan.grid)(array.shape, scan.grid.origin, steps))
+    return Scan.from_array(array, replace(scan.grid, shape=array.shape, steps=steps))
 
 
 def read_with_simpleitk(folder):
@@ -56,5 +57,6 @@ def run():
     ours_s, peer_s = seconds(partial(lung_labels, thin), 3), seconds(partial(threshold_mask, thin.image))
     yield Timing("Lung mask, 304 slices", ours_s, "SimpleITK threshold and closing", peer_s, target=2)
     yield Timing("Lung mask, one slice", seconds(partial(lung_labels, chest.crop(np.s_[80:81, :, :])), 3))
-    yield Timing("Lung mask, 3,000 slices", seconds(partial(lung_labels, with_slices(chest, 3000))))
+    tall = Scan.from_array(np.tile(thin.array, (10, 1, 1)), replace(thin.grid, shape=(3040, *thin.grid.shape[1:])))
+    yield Timing("Lung mask, 3,040 slices (ten chests)", seconds(partial(lung_labels, tall)))
     yield Timing("Generate the phantom", seconds(chest_phantom))

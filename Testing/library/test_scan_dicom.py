@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 
@@ -196,6 +197,7 @@ def test_the_ct_is_found_among_scouts_reports_and_other_files(tmp_path):
     write_series(one, tmp_path / "dose", SOPClassUID=uid.SecondaryCaptureImageStorage, ImagePositionPatient=None)
     write_series(one, tmp_path / "report", SOPClassUID=uid.BasicTextSRStorage, Modality="SR")
     write_series(SCAN, tmp_path / "pet", SOPClassUID=uid.PositronEmissionTomographyImageStorage, Modality="PT")
+    write_series(one, tmp_path / "vendor", SOPClassUID="1.3.12.2.1107.5.9.1", Rows=None, BitsAllocated=None)
     (tmp_path / "README.txt").write_text("Patient CD")
     (tmp_path / "a" / "b" / "._slice0001.dcm").write_bytes(b"\0\5\26\7")
     assert_same_anatomy(read_scan(tmp_path), SCAN)
@@ -242,6 +244,16 @@ def test_the_last_file_cut_off_at_any_length_is_refused(tmp_path, syntax):
     for length in range(last.stat().st_size - 10, -1, -29):
         os.truncate(last, length)
         assert "cut off" in refusal(tmp_path), length
+
+
+@given(st.integers(132, 1100), st.integers(0, 255))
+def test_a_damaged_header_gives_a_scan_or_a_refusal(tmp_path_factory, offset, byte):
+    folder = tmp_path_factory.mktemp("ct")
+    with write_series(noise_scan((3, 20, 24)), folder)[1].open("r+b") as file:
+        file.seek(offset)
+        file.write(bytes([byte]))
+    with suppress(InputError):
+        assert read_scan(folder).array.ndim == 3
 
 
 def test_a_damaged_file_of_another_series_does_not_stop_this_one(tmp_path):

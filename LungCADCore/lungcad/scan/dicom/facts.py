@@ -43,7 +43,7 @@ def _fact(frame: Frame, keyword: str, convert: Callable[[Any], T]) -> T | None:
     try:
         value = frame.get(keyword)
         return None if value is None else convert(value)
-    except (ValueError, TypeError):
+    except Exception:  # pydicom converts a value on first use, and its errors have no common base.
         return None
 
 
@@ -74,7 +74,7 @@ def _contrast(frame: Frame) -> bool | None:
     agent = _fact(frame, "ContrastBolusAgent", _text)
     if agent:
         return agent.upper() not in ("NONE", "NO", "N")
-    return True if frame.get("ContrastBolusAgentSequence") else None
+    return _fact(frame, "ContrastBolusAgentSequence", bool) or None
 
 
 def _source(frame: Frame) -> SourceImage:

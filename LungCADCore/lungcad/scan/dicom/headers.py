@@ -45,7 +45,7 @@ class NotASliceError(Exception):
 class DamagedFileError(Exception):
     """The file is DICOM but cannot be read whole."""
 
-    def __init__(self, series_uid: str | None = None) -> None:
+    def __init__(self, series_uid: str = "") -> None:
         self.series_uid = series_uid
 
 
@@ -76,19 +76,28 @@ def read_frames(path: Path) -> list[Frame]:
         header = pydicom.dcmread(path, defer_size=256, force=True, specific_tags=_TAGS)
         _check_kind(header)
         count = int(header.get("NumberOfFrames") or 1)
-        shape = (count, header.Rows, header.Columns)
+        shape = (count, int(header.Rows), int(header.Columns))
     except NotASliceError:
         raise
     except Exception as error:  # pydicom has no common base for what a damaged file makes it raise.
         raise DamagedFileError from error
     check_size(shape)
+    series_uid = text_of(header, "SeriesInstanceUID")
     try:
         _check_whole(path, header, shape)
         return [_frame(path, header, index, count) for index in range(count)]
     except NotASliceError:
         raise
     except Exception as error:
-        raise DamagedFileError(header.get("SeriesInstanceUID")) from error
+        raise DamagedFileError(series_uid) from error
+
+
+def text_of(header: Dataset, keyword: str) -> str:
+    """An attribute as text, to group slices by; empty if it is absent or malformed."""
+    try:
+        return str(header.get(keyword) or "")
+    except Exception:  # pydicom converts a value on first use.
+        return ""
 
 
 def _looks_like_dicom(path: Path) -> bool:
@@ -96,7 +105,7 @@ def _looks_like_dicom(path: Path) -> bool:
         start = file.read(132)
     # Old archives leave out the preamble. A name that starts with a dot is a file manager's note.
     named_so = path.suffix.lower() in (".dcm", ".ima") and not path.name.startswith(".")
-    return start[128:] == b"DICM" or start[:2] in (b"\x02\x00", b"\x08\x00") or named_so
+    return start[128:] == b"DICM" or (start[:2] in (b"\x02\x00", b"\x08\x00") and start[3:4] == b"\0") or named_so
 
 
 def _check_kind(header: Dataset) -> None:
@@ -104,7 +113,8 @@ def _check_kind(header: Dataset) -> None:
     modality = header.get("Modality")
     if header.file_meta.get("MediaStorageSOPClassUID") in _CT_CLASSES and "Rows" not in header:
         raise EOFError  # The last attribute may be half a word, such as the modality "C".
-    if kind.keyword and "Image" not in kind.keyword:
+    vendors_own = kind and kind.is_private and not CTImageStorage.startswith(kind) and "Rows" not in header
+    if vendors_own or (kind.keyword and "Image" not in kind.keyword):
         raise NotASliceError("reports or other objects that are not images")
     if modality not in (None, "", "CT", "OT"):
         raise NotASliceError(f"{modality} images")

@@ -1,5 +1,7 @@
 """The pixels of DICOM slices, in HU."""
 
+import re
+import struct
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -58,6 +60,12 @@ def _decoded_by_gdcm(header: Dataset, syntax: UID, encoded: bytes) -> np.ndarray
     """
     if not encoded.rstrip(b"\0\xff").endswith(b"\xff\xd9"):
         raise EOFError  # Given a stream without its end marker, the decoder would make up the rest.
+    # GDCM ends the whole process on a JPEG frame header that disagrees with the file's in depth or size.
+    frame_header = rb"\xff[\xc0-\xc3]\x00\x0b[\x09-\x10]" + re.escape(
+        struct.pack(">HHB", header.Rows, header.Columns, 1)
+    )
+    if syntax in JPEGTransferSyntaxes and not re.search(frame_header, encoded):
+        raise ValueError("damaged frame header")
     bare = Dataset()
     for keyword in _PIXEL_LAYOUT:
         bare.add(header[keyword])

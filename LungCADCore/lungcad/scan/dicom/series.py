@@ -12,7 +12,7 @@ import numpy as np
 
 from lungcad.errors import InputError
 from lungcad.scan.dicom.facts import describe
-from lungcad.scan.dicom.headers import DamagedFileError, Frame, NotASliceError, read_frames
+from lungcad.scan.dicom.headers import DamagedFileError, Frame, NotASliceError, read_frames, text_of
 from lungcad.scan.info import ScanInfo
 
 SAME_PLACE_MM = 0.01
@@ -54,15 +54,15 @@ def list_series(path: str | PathLike[str]) -> list[Series]:
 
 def series_of(paths: Iterable[Path]) -> list[Series]:
     """The CT series in these files. Raises `InputError` if there is none."""
-    by_uid: dict[str | None, list[Frame]] = defaultdict(list)
-    damaged: Counter[str | None] = Counter()
+    by_uid: dict[str, list[Frame]] = defaultdict(list)
+    damaged: Counter[str] = Counter()
     others: set[str] = set()
     # pydicom warns of harmless departures from the standard, and quotes values, which may be names.
     with warnings.catch_warnings(action="ignore"):
         for path in paths:
             try:
                 frames = read_frames(path)
-                by_uid[frames[0].get("SeriesInstanceUID")] += frames
+                by_uid[text_of(frames[0].header, "SeriesInstanceUID")] += frames
             except NotASliceError as kind:
                 others.add(str(kind))
             except DamagedFileError as error:
@@ -71,13 +71,13 @@ def series_of(paths: Iterable[Path]) -> list[Series]:
             series
             for uid, frames in by_uid.items()
             # A file too damaged to name its series may be a slice of any.
-            for series in _stacks(frames, damaged=sum(damaged[key] for key in {uid, None}))
+            for series in _stacks(frames, damaged=sum(damaged[key] for key in {uid, ""}))
         ]
     if not found:
         if damaged:
             raise InputError(_damage(damaged.total()))
         what = f", only {' and '.join(sorted(others))}" if others else ": the folder is empty"
-        raise InputError(f"No CT series was found{what}. CT is read from DICOM, NRRD, NIfTI or MetaImage.")
+        raise InputError(f"No CT series was found{what}. Give CT as DICOM, or as one NRRD, NIfTI or MetaImage file.")
     found = [series for series in found if not _is_scout(series)] or found
     return _with_unique_keys(sorted(found, key=lambda series: (series.info.series_number or 0, series.key)))
 
@@ -123,15 +123,15 @@ def _stacks(frames: list[Frame], damaged: int) -> list[Series]:
     return stacks
 
 
-def _passes(frames: list[Frame]) -> dict[int, list[Frame]]:
+def _passes(frames: list[Frame]) -> dict[str, list[Frame]]:
     """One series may hold several passes over the same anatomy, such as a breath in and a breath out."""
     heights = heights_mm(frames)
-    members: dict[int, list[int]] = defaultdict(list)
+    members: dict[str, list[int]] = defaultdict(list)
     for index, frame in enumerate(frames):
-        members[frame.get("AcquisitionNumber") or 0].append(index)
+        members[text_of(frame.header, "AcquisitionNumber")].append(index)
     spans = [(heights[indices[0]], heights[indices[-1]]) for indices in members.values()]
     if not any(later[0] < earlier[1] - SAME_PLACE_MM for earlier, later in pairwise(spans)):
-        return {0: frames}
+        return {"": frames}
     return {number: [frames[index] for index in indices] for number, indices in members.items()}
 
 
@@ -139,7 +139,7 @@ def _mismatch(frames: list[Frame]) -> str | None:
     steps = np.array([frame.steps for frame in frames])
     if len({(frame.header.Rows, frame.header.Columns) for frame in frames}) > 1 or np.ptp(steps, axis=0).max() > 5e-4:
         return "The slices of the series differ in size, pixel spacing or orientation, so they form no volume."
-    if len({frame.get("PatientID") for frame in frames}) > 1:
+    if len({text_of(frame.header, "PatientID") for frame in frames}) > 1:
         return "The slices of the series belong to different patients."
     return None
 
