@@ -59,7 +59,7 @@ def rulers(long_mm, short_mm=None):
 def drawn(*nodules, **more):
     """A case of nodules that have rulers only, each given as (size, type)."""
     findings = [
-        Finding(str(n), f"N{n}", (0, 0, 0), rulers=rulers(mm), type_override=kind)
+        Finding(str(n), f"N{n}", (50 * n, 0, 0), rulers=rulers(mm), type_override=kind)
         for n, (mm, kind) in enumerate(nodules)
     ]
     return Case(findings=tuple(findings), **more)
@@ -164,6 +164,20 @@ def test_fleischner_counts_the_other_nodules_and_takes_the_most_urgent():
     assert label((4, "solid"), (7, "solid"), count=2, calls=NoduleCalls(perifissural=True)) == "CT 6-12 months"
     assert label((4, "solid"), (4, "ground glass"), count=2) == "No follow-up"
     assert label((7, "ground glass"), (12, "solid"), count=2) == "CT 3 months or work-up"
+
+
+def test_a_nodule_clicked_twice_is_counted_once(read):
+    scan, case = read
+    clicks = [case.findings[0].seed, np.add(case.findings[0].seed, 2)]
+    twice = assess(read_case(scan, clicks, context="incidental", patient=replace(ELIGIBLE, nodule_count=1)))
+    assert [one.verdict.rule for one in twice.findings] == ["Solid, single, over 8 mm"] * 2
+    assert "same nodule as Nodule 1" in twice.findings[1].notes[-1]
+
+
+def test_a_prior_category_without_a_prior_size_is_no_baseline():
+    case = changed(drawn((7, "solid"), context="screening"), prior_category="4B")
+    assert (assess(case).verdict.label, asked(case)) == ("3 (provisional)", ["prior_size"])
+    assert "baseline screening only" in assess(case).findings[0].risk.text
 
 
 def test_another_patient_clears_the_inputs():

@@ -7,7 +7,7 @@ outlines and comparisons are in `lungcad.case.reading`.
 from lungcad.case.assessment import Assessment, FindingAssessment, assess, categories
 from lungcad.case.case import Case
 from lungcad.case.facts import ScanFacts, Side
-from lungcad.case.finding import Finding, TypedPrior
+from lungcad.case.finding import Finding, TypedPrior, coincide
 from lungcad.case.prior import OtherPatientError, accept_match, with_prior
 from lungcad.case.questions import QUESTIONS, Question
 from lungcad.guidelines.inputs import (
@@ -43,5 +43,6 @@ __all__ = [
     "accept_match",
     "assess",
     "categories",
+    "coincide",
     "with_prior",
 ]

@@ -3,19 +3,20 @@
 from dataclasses import dataclass, replace
 
 from lungcad.case.case import Case
+from lungcad.case.census import Census, called_benign
 from lungcad.case.finding import Finding
-from lungcad.case.prior import interval_days, pair_notes
+from lungcad.case.notes import case_notes, finding_notes
+from lungcad.case.prior import interval_days
 from lungcad.case.questions import Question, question
 from lungcad.guidelines import fleischner, lung_rads
 from lungcad.guidelines.growth import Growth, measure_growth
-from lungcad.guidelines.inputs import Context, Lesion, Patient
+from lungcad.guidelines.inputs import Context, Lesion
 from lungcad.guidelines.risk import brock, mayo
 from lungcad.guidelines.verdict import Risk, Verdict
 
 _ADVICE = {"screening": lung_rads.ADVICE, "incidental": fleischner.ADVICE}
 _NAMES = {"screening": lung_rads.NAME, "incidental": fleischner.NAME}
 _NO_CONTEXT = Verdict(None, None, "Say whether this is screening or an incidental finding", missing=("context",))
-_THIN_SLICE_MM = 1.5
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,8 @@ def categories(context: Context | None) -> tuple[str, ...]:
 
 def assess(case: Case) -> Assessment:
     """Apply the guideline of the case's context. Our score plays no part in it."""
-    findings = tuple(_assess_finding(case, finding) for finding in case.findings)
+    census = Census(case)
+    findings = tuple(_assess_finding(case, census, finding) for finding in case.findings)
     verdict = _case_verdict(case, findings)
     asked = [question(key) for key in verdict.missing if not findings]
     asked += [question(key, f.finding.id, f.finding.name) for f in findings for key in f.verdict.missing]
@@ -60,17 +62,17 @@ def assess(case: Case) -> Assessment:
     asked += [
         question("dates", f.finding.id, f.finding.name) for f in findings if f.growth and not f.growth.interval_days
     ]
-    return Assessment(verdict, findings, tuple(dict.fromkeys(asked)), _case_notes(case))
+    return Assessment(verdict, findings, tuple(dict.fromkeys(asked)), case_notes(case, census))
 
 
-def _assess_finding(case: Case, finding: Finding) -> FindingAssessment:
+def _assess_finding(case: Case, census: Census, finding: Finding) -> FindingAssessment:
     lesion, growth = _lesion(case, finding), None
     if lesion is not None and lesion.prior is not None:
         growth = measure_growth(lesion.size, lesion.prior, lesion.interval_days)
-    verdict = _verdict(case, finding, lesion)
+    verdict = _verdict(case, census, finding, lesion)
     change = growth.label if growth else _change_without_growth(case, finding)
-    notes = verdict.notes + _finding_notes(case, finding, verdict)
-    return FindingAssessment(finding, verdict, _risk(case, finding, lesion), growth, change, notes)
+    notes = verdict.notes + finding_notes(census, finding, verdict)
+    return FindingAssessment(finding, verdict, _risk(case, census, finding, lesion), growth, change, notes)
 
 
 def _lesion(case: Case, finding: Finding) -> Lesion | None:
@@ -83,7 +85,7 @@ def _lesion(case: Case, finding: Finding) -> Lesion | None:
     )
 
 
-def _verdict(case: Case, finding: Finding, lesion: Lesion | None) -> Verdict:
+def _verdict(case: Case, census: Census, finding: Finding, lesion: Lesion | None) -> Verdict:
     if case.context is None:
         return _NO_CONTEXT
     if lesion is None:
@@ -91,8 +93,8 @@ def _verdict(case: Case, finding: Finding, lesion: Lesion | None) -> Verdict:
     elif case.context == "screening":
         verdict = lung_rads.categorise(lesion)
     else:
-        verdict = fleischner.advise(lesion, _patient(case), multiple=_has_others_of_its_kind(case, finding))
-    if verdict.category and not _called_benign(case, finding) and (open_match := _open_match(case, finding)):
+        verdict = fleischner.advise(lesion, census.patient, multiple=census.has_others_of_its_kind(finding))
+    if verdict.category and not called_benign(finding, case.context) and (open_match := _open_match(case, finding)):
         note = "It is classed as if there were no prior scan until the comparison is settled."
         verdict = replace(verdict, notes=(*verdict.notes, note), missing=(*verdict.missing, open_match))
     chosen, advice = finding.category_override, _ADVICE[case.context]
@@ -106,8 +108,10 @@ def _verdict(case: Case, finding: Finding, lesion: Lesion | None) -> Verdict:
 
 def _open_match(case: Case, finding: Finding) -> str | None:
     """The question that the comparison with the prior scan still poses."""
-    if case.prior_scan is None or finding.is_new or finding.prior_size is not None:
+    if finding.is_new or finding.prior_size is not None:
         return None
+    if case.prior_scan is None:
+        return "prior_size" if finding.prior_category and case.context == "screening" else None
     outcome = finding.comparison.outcome if finding.comparison else None
     if outcome == "outside coverage":
         return None
@@ -122,38 +126,14 @@ def _change_without_growth(case: Case, finding: Finding) -> str:
     return "absent, unconfirmed" if finding.comparison.outcome == "absent" else finding.comparison.outcome
 
 
-def _risk(case: Case, finding: Finding, lesion: Lesion | None) -> Risk | None:
-    if case.context is None or lesion is None or _called_benign(case, finding):
+def _risk(case: Case, census: Census, finding: Finding, lesion: Lesion | None) -> Risk | None:
+    if case.context is None or lesion is None or called_benign(finding, case.context):
         return None
     if case.context == "incidental":
-        return mayo(lesion, _patient(case), several_marked=len(case.findings) > 1)
-    if case.prior_scan is not None:
+        return mayo(lesion, census.patient, several_marked=len(census.nodules) > 1)
+    if case.prior_scan or any(other.is_new or other.typed_prior or other.prior_category for other in case.findings):
         return Risk("Brock", None, "for baseline screening only.")
-    return brock(lesion, _patient(case))
-
-
-def _patient(case: Case) -> Patient:
-    """The patient's inputs, less a nodule count that the marked nodules contradict."""
-    count = case.patient.nodule_count
-    return (
-        replace(case.patient, nodule_count=None) if count is not None and count < len(case.findings) else case.patient
-    )
-
-
-def _called_benign(case: Case, finding: Finding) -> bool:
-    return finding.calls.benign_pattern or (case.context == "incidental" and finding.calls.perifissural)
-
-
-def _has_others_of_its_kind(case: Case, finding: Finding) -> bool | None:
-    """Whether Fleischner's rows for multiple nodules apply. A nodule of unknown type may be of either kind."""
-    others = [other for other in case.findings if other.id != finding.id and not _called_benign(case, other)]
-    solid = finding.nodule_type == "solid"
-    if any(other.nodule_type is not None and (other.nodule_type == "solid") == solid for other in others):
-        return True
-    count = _patient(case).nodule_count
-    if count is None:
-        return None
-    return count > len(case.findings) or any(other.nodule_type is None for other in others)
+    return brock(lesion, census.patient)
 
 
 def _case_verdict(case: Case, findings: tuple[FindingAssessment, ...]) -> Verdict:
@@ -175,33 +155,3 @@ def _case_verdict(case: Case, findings: tuple[FindingAssessment, ...]) -> Verdic
 def _suspicion(finding: Finding) -> tuple[float, float]:
     size = finding.size
     return (size.solid_part_mm or 0.0, size.mean_mm) if size else (0.0, 0.0)
-
-
-def _finding_notes(case: Case, finding: Finding, verdict: Verdict) -> tuple[str, ...]:
-    notes = list(finding.nodule.warnings if finding.nodule else ())
-    if finding.nodule and finding.nodule.measurements.calcified and not finding.calls.benign_pattern:
-        notes.append("It looks calcified. Whether the pattern is benign is the reader's call.")
-    if finding.spiculated and verdict.category in ("3", "4A", "4B") and not verdict.overridden:
-        notes.append("It looks spiculated. Whether that makes it 4X is the reader's call.")
-    if finding.seen_side and finding.side != finding.seen_side:
-        notes.append(f"The {finding.lobe} is chosen, but the nodule lies on the {finding.seen_side}.")
-    if finding.rulers and finding.nodule:
-        notes.append("The diameters are the reader's; volume and score are those of the outline.")
-    if finding.comparison and not finding.is_new and finding.prior_size is None:
-        notes.append(finding.comparison.reason)
-    return tuple(notes)
-
-
-def _case_notes(case: Case) -> tuple[str, ...]:
-    notes = []
-    if (case.scan.slice_thickness_mm or 0) > _THIN_SLICE_MM:
-        notes.append(
-            f"The slices are {case.scan.slice_thickness_mm:g} mm thick: above 1.5 mm, type and size are less sure."
-        )
-    if case.patient != _patient(case):
-        notes.append("More nodules are marked than the nodule count allows, so the count is not used.")
-    if case.calls.no_nodules and case.findings:
-        notes.append('Nodules are marked, so the call "no nodules" is not used.')
-    if case.prior_scan is not None:
-        notes += pair_notes(case.scan, case.prior_scan)
-    return tuple(notes)

@@ -1,5 +1,6 @@
 """One marked nodule: the click, what was computed from it, and all that the reader has said about it."""
 
+import math
 from dataclasses import dataclass, field, replace
 from datetime import date
 
@@ -9,6 +10,8 @@ from lungcad.guidelines.inputs import Lobe, LungRadsCategory, NoduleCalls, Size
 from lungcad.nodule.request import Box, Corrections
 from lungcad.nodule.result import Diameters, Nodule, NoduleType
 from lungcad.scan import Point
+
+_SAME_CLICK_MM = 3.0
 
 
 @dataclass(frozen=True)
@@ -116,6 +119,13 @@ class Finding:
     @property
     def is_new(self) -> bool:
         return self.confirmed_new and self.typed_prior is None
+
+
+def coincide(one: Finding, other: Finding) -> bool:
+    """Whether two findings are one nodule marked twice."""
+    if one.size is None or other.size is None:
+        return one.size is other.size and math.dist(one.seed, other.seed) <= _SAME_CLICK_MM
+    return math.dist(one.center, other.center) < min(one.size.mean_mm, other.size.mean_mm) / 3
 
 
 def _longest_mm(diameters: Diameters) -> float:

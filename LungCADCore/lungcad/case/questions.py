@@ -25,6 +25,7 @@ _ABOUT_A_NODULE = {
     "confirmed_new": "Confirm that it is absent from the prior scan, or click it there.",
     "dates": "Give the dates of both scans; the prior's must be the earlier.",
     "prior_category": "What was its category on the prior scan?",
+    "prior_size": "It has a prior category: choose the prior scan, or type its prior size.",
     "prior_solid_part": "Type the prior size of its solid part.",
 }
 QUESTIONS = _ABOUT_THE_CASE | _ABOUT_A_NODULE

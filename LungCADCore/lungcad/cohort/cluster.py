@@ -1,6 +1,8 @@
 """Jobs on an existing Dask cluster, whose workers see the same files under the same paths."""
 
+import logging
 from collections.abc import Sequence
+from concurrent.futures import CancelledError
 from uuid import uuid4
 
 from lungcad.cohort.job import Job
@@ -14,6 +16,7 @@ def run_on_cluster(work: Work, jobs: Sequence[Job], address: str) -> Outcomes:
     """Run the jobs through the scheduler at `address`, which itself reruns those of a worker that is lost."""
     try:
         from distributed import Client, KilledWorker, as_completed
+        from distributed.utils import silence_logging_cmgr
     except ImportError as error:
         raise InputError('--scheduler needs Dask. Install it with: pip install "lungcad[cluster]"') from error
     try:
@@ -21,7 +24,8 @@ def run_on_cluster(work: Work, jobs: Sequence[Job], address: str) -> Outcomes:
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address}: {error}") from error
 
-    with client:
+    # Dask logs tracebacks for what we put into words ourselves.
+    with silence_logging_cmgr(logging.CRITICAL), client:
         # Dask blames every task that a dying worker held, so each suspect is then tried alone.
         rounds = [list(jobs)]
         for batch in rounds:
@@ -35,6 +39,8 @@ def run_on_cluster(work: Work, jobs: Sequence[Job], address: str) -> Outcomes:
                         rounds.append([job])
                         continue
                     reason = CRASHED
-                except Exception as error:  # Such as a scheduler that has gone, or a worker without LungCAD.
+                except CancelledError as error:
+                    raise InputError(f"The scheduler at {address} was lost. Run again to go on.") from error
+                except Exception as error:  # Such as a worker without LungCAD.
                     reason = f"The cluster did not run it ({type(error).__name__}: {' '.join(str(error).split())})"
                 yield job, reason

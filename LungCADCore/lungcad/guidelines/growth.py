@@ -32,23 +32,23 @@ class Growth:
     @property
     def label(self) -> str:
         """Short enough for a table cell."""
-        return f"{self.diameter_change_mm:+.1f} mm" + (
-            "" if self.volume_change is None else f", {self.volume_change:+.0%}"
+        return f"{self.diameter_change_mm:+z.1f} mm" + (
+            "" if self.volume_change is None else f", {self.volume_change:+z.0%}"
         )
 
     @property
     def text(self) -> str:
         interval = "" if self.interval_days is None else f" in {self.interval_days} days"
-        parts = [f"{self.diameter_change_mm:+.1f} mm from {rounded(self.prior.mean_mm, 1):.1f} mm{interval}"]
+        parts = [f"{self.diameter_change_mm:+z.1f} mm from {rounded(self.prior.mean_mm, 1):.1f} mm{interval}"]
         if self.volume_change is not None:
             within = " (within measurement error)" if abs(self.volume_change) < VOLUME_ERROR else ""
-            parts.append(f"volume {self.volume_change:+.0%}{within}")
+            parts.append(f"volume {self.volume_change:+z.0%}{within}")
         if self.doubling_days is not None:
             parts.append(f"doubling time {self.doubling_days:.0f} days" + (f" ({self.band})" if self.band else ""))
         if self.mass_change is not None:
-            parts.append(f"mass {self.mass_change:+.0%}")
+            parts.append(f"mass {self.mass_change:+z.0%}")
         if self.solid_change_mm is not None:
-            parts.append(f"solid part {self.solid_change_mm:+.1f} mm")
+            parts.append(f"solid part {self.solid_change_mm:+z.1f} mm")
         return ", ".join(parts)
 
 

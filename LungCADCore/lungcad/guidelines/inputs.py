@@ -44,8 +44,8 @@ class Patient:
     """In Fleischner's sense."""
 
     def __post_init__(self) -> None:
-        if self.age_years is not None and not 0 <= self.age_years <= 120:
-            raise InputError(f"The age must be 0 to 120 years, not {self.age_years}.")
+        if self.age_years is not None and not 0 <= self.age_years <= 125:
+            raise InputError(f"The age must be 0 to 125 years, not {self.age_years}.")
         if self.nodule_count is not None and self.nodule_count < 0:
             raise InputError(f"The nodule count cannot be {self.nodule_count}.")
 
