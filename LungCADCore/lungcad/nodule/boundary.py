@@ -11,13 +11,16 @@ from scipy import ndimage
 from lungcad.models.format import SHIPPED, read_model
 from lungcad.nodule.network import VIEW, WINDOW_HU, network_input, predict
 from lungcad.nodule.resampling import resample
-from lungcad.nodule.view import FIRST_VOXEL_MM, View, voxel_for
+from lungcad.nodule.view import FIRST_VOXEL_MM, WIDE_VOXEL_MM, View, voxel_for
 from lungcad.nodule.voi import sample_hu
 from lungcad.scan import Scan
 
 KIND = "nodule outline"
 SHIPPED_BOUNDARY = SHIPPED / "nodule-outline.npz"
 MAX_EXTENT_MM = 100.0
+REACH_MM = 4.0
+"""How far beside a nodule a click may lie."""
+_SURE = 7.0
 _MAX_LOOKS = 7
 _MIRRORS = ((), (0, 1), (0, 2))
 
@@ -45,6 +48,19 @@ class Boundary:
     voxels_mm: np.ndarray
     """The positions of the voxels that it takes for the nodule."""
 
+    def gap_mm(self, position_mm: np.ndarray) -> float:
+        """How far a position lies outside the nodule. One that the nodule surrounds, as in a cavity, has no gap."""
+        offsets_mm = self.voxels_mm - position_mm
+        if not len(offsets_mm):
+            return np.inf
+        distances_mm = np.linalg.norm(offsets_mm, axis=1)
+        surrounded = np.linalg.norm(offsets_mm.mean(axis=0)) < 0.5 * distances_mm.mean()
+        return 0.0 if surrounded else float(distances_mm.min() - self.view.voxel_mm / 2)
+
+    def reaches(self, click_mm: np.ndarray) -> bool:
+        """Whether a click may have meant this nodule. The rim and spicules of a large one are less sure."""
+        return self.gap_mm(click_mm) <= max(REACH_MM, 4.5 * self.view.voxel_mm)
+
     def at(self, axes_mm: Iterable[np.ndarray]) -> np.ndarray:
         """The log odds of being inside the nodule, at these positions along each axis."""
         closed = np.pad(self.log_odds, 1, constant_values=-10)
@@ -53,7 +69,15 @@ class Boundary:
 
 def find_boundary(scan: Scan, click_mm: np.ndarray, model: BoundaryModel) -> Boundary:
     """The boundary of the nodule at or just beside a click, whatever part of it was clicked."""
-    boundary = _look(scan, View(click_mm, FIRST_VOXEL_MM), model, _MIRRORS[0])
+    near = _settle(scan, View(click_mm, FIRST_VOXEL_MM), model)
+    if near.presence > _SURE and near.reaches(click_mm):
+        return near
+    wide = _settle(scan, View(click_mm, WIDE_VOXEL_MM), model)
+    return max(near, wide, key=lambda found: (found.reaches(click_mm), found.presence - max(found.gap_mm(click_mm), 0)))
+
+
+def _settle(scan: Scan, first: View, model: BoundaryModel) -> Boundary:
+    boundary = _look(scan, first, model, _MIRRORS[0])
     for look in range(1, _MAX_LOOKS):
         if not len(boundary.voxels_mm):
             break

@@ -33,7 +33,7 @@ def measure(
     mean_hu = float(shape.values_hu.mean())
     measurements = Measurements(
         volume_mm3=float(shape.volume_mm3),
-        mass_mg=float(shape.volume_mm3 * max(mean_hu + 1000, 0) / 1000),
+        mass_mg=mass_mg(shape.volume_mm3, mean_hu),
         mean_hu=mean_hu,
         diameters=description.diameters,
         nodule_type=nodule_type,
@@ -43,6 +43,11 @@ def measure(
         calcified=present["calcified"],
     )
     return measurements, solid
+
+
+def mass_mg(volume_mm3: float, mean_hu: float) -> float:
+    """Air, at -1000 HU, weighs nothing, and water a milligram a cubic millimetre."""
+    return float(volume_mm3 * max(mean_hu + 1000, 0) / 1000)
 
 
 def solid_part(scan: Scan, outline: Outline) -> np.ndarray | None:

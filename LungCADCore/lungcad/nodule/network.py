@@ -87,3 +87,8 @@ def _convolve(x: np.ndarray, kernel: np.ndarray) -> np.ndarray:
     total += _mix(columns[1:-1], kernel[1])
     total += _mix(columns[2:], kernel[2])
     return total.reshape(side, side, side, -1)
+
+
+def probe_input() -> np.ndarray:
+    """A fixed input. A model file keeps the trainer's answer to it, against which `predict` is tested."""
+    return network_input(np.where(np.linalg.norm(np.indices((VIEW,) * 3).T - (14, 16, 17), axis=-1) < 6, 0, -800), 1, 1)

@@ -7,22 +7,21 @@ from scipy import ndimage
 
 from lungcad.errors import InputError, OutlineError
 from lungcad.nodule import corrections as correct
-from lungcad.nodule.boundary import MAX_EXTENT_MM, BoundaryModel, find_boundary
+from lungcad.nodule.boundary import MAX_EXTENT_MM, REACH_MM, BoundaryModel, find_boundary
 from lungcad.nodule.clustering import cluster_object
 from lungcad.nodule.contour import OUTSIDE, evolve
 from lungcad.nodule.lung_mask import local_lung_mask
-from lungcad.nodule.regions import ALL_NEIGHBOURS, bounding_box, object_nearest
+from lungcad.nodule.partial_volume import MARGIN_MM, corrected_volume_mm3
+from lungcad.nodule.regions import ALL_NEIGHBOURS, bounding_box, largest_object, object_nearest
 from lungcad.nodule.request import Box, ContourWeights, Corrections
 from lungcad.nodule.resampling import resample
 from lungcad.nodule.voi import Voi, cut_voi, position_of
 from lungcad.scan import Point, Scan
 
-REACH_MM = 4.0
-"""How far beside a nodule a click may lie."""
 MIN_PRESENCE = -1.0
 MIN_VOLUME_MM3 = 3.0
 _PAPER_HALF_WIDTHS_MM = (14.0, 24.0, 40.0)
-_NO_OUTLINE = "LungCAD could not outline a nodule here"
+_NO_OUTLINE = "LungCAD could not outline a nodule here."
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,14 +49,16 @@ def draw_outline(
         voi, field = _learned_contour(scan, click_mm, weights, model, insist=bool(corrections.include))
     else:
         voi, field = _paper_contour(scan, click_mm, weights, box)
-    field = np.where(object_nearest(field > 0, voi.to_index(click_mm)) | (field <= 0), field, OUTSIDE)
-    if not _reaches(voi, field > 0, click_mm):
-        raise OutlineError(f"{_NO_OUTLINE}.")
+    if not (field > 0).any():
+        raise OutlineError(_NO_OUTLINE)
+    field = np.where(largest_object(field > 0) | (field <= 0), field, OUTSIDE)
+    if weights.learned:
+        field = _true_to_volume(scan, voi, field)
     if corrections != Corrections():
         voi, field = _corrected(scan, voi, field, corrections)
     outline = _on_scan(scan, voi, field, box)
     if outline is None or np.count_nonzero(outline.mask) * scan.grid.voxel_mm3 < MIN_VOLUME_MM3:
-        raise OutlineError(f"{_NO_OUTLINE}.")
+        raise OutlineError(_NO_OUTLINE)
     return outline
 
 
@@ -73,9 +74,9 @@ def _learned_contour(
     scan: Scan, click_mm: np.ndarray, weights: ContourWeights, model: BoundaryModel, insist: bool
 ) -> tuple[Voi, np.ndarray]:
     boundary = find_boundary(scan, click_mm, model)
-    if not len(boundary.voxels_mm) or (boundary.presence < MIN_PRESENCE and not insist):
-        raise OutlineError(f"{_NO_OUTLINE}.")
-    margin_mm = 2 + boundary.view.voxel_mm
+    if not boundary.reaches(click_mm) or (boundary.presence < MIN_PRESENCE and not insist):
+        raise OutlineError(_NO_OUTLINE)
+    margin_mm = MARGIN_MM + boundary.view.voxel_mm
     voi = _cut(scan, boundary.voxels_mm.min(axis=0) - margin_mm, boundary.voxels_mm.max(axis=0) + margin_mm)
     log_odds = boundary.at(voi.axes_mm)
     middle_mm = boundary.voxels_mm[np.argmin(np.linalg.norm(boundary.voxels_mm - boundary.view.center_mm, axis=1))]
@@ -98,18 +99,12 @@ def _paper_contour(
         if _reaches(voi, start, click_mm) and not spills:
             break
     if not _reaches(voi, start, click_mm):
-        raise OutlineError(f"{_NO_OUTLINE}.")
+        raise OutlineError(_NO_OUTLINE)
     return voi, evolve(voi, start, weights, lung, 0.0)
 
 
 def _reaches(voi: Voi, inside: np.ndarray, click_mm: np.ndarray) -> bool:
-    """Whether the click is in the object, in a cavity of it, or just beside it."""
-    if not inside.any():
-        return False
-    if voi.distances_mm(click_mm)[inside].min() <= REACH_MM + voi.voxel_mm / 2:
-        return True
-    z, y, x = np.clip(np.round(voi.to_index(click_mm)).astype(int), 0, np.array(inside.shape) - 1)
-    return bool(ndimage.binary_fill_holes(inside[z])[y, x])
+    return bool(inside.any() and voi.distances_mm(click_mm)[inside].min() <= REACH_MM + voi.voxel_mm / 2)
 
 
 def _corrected(scan: Scan, voi: Voi, field: np.ndarray, corrections: Corrections) -> tuple[Voi, np.ndarray]:
@@ -143,13 +138,29 @@ def _field_at(voi: Voi, field: np.ndarray, axes_mm: list[np.ndarray]) -> np.ndar
     return resample(np.pad(field, 1, constant_values=OUTSIDE), positions, average=False)
 
 
-def _on_scan(scan: Scan, voi: Voi, field: np.ndarray, box: Box | None) -> Outline | None:
+def _field_on_scan(scan: Scan, voi: Voi, field: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The field at the scan's own voxels, and their indices along each axis."""
     spacing_mm = scan.grid.spacing_mm
     indices = [
         np.arange(max(int(axis[0] / step), 0), min(int(axis[-1] / step) + 2, size))
         for axis, step, size in zip(voi.axes_mm, spacing_mm, scan.grid.shape, strict=True)
     ]
-    mask = _field_at(voi, field, [at * step for at, step in zip(indices, spacing_mm, strict=True)]) > 0
+    return _field_at(voi, field, [at * step for at, step in zip(indices, spacing_mm, strict=True)]), indices
+
+
+def _true_to_volume(scan: Scan, voi: Voi, field: np.ndarray) -> np.ndarray:
+    """The field with its zero level moved to enclose the corrected volume."""
+    if not voi.in_scan[ndimage.binary_dilation(field > 0)].all():
+        return field
+    ranked = np.sort(_field_on_scan(scan, voi, field)[0], axis=None)[::-1]
+    outlined, voxel_mm3 = np.count_nonzero(ranked > 0), scan.grid.voxel_mm3
+    count = round(corrected_volume_mm3(voi, field, outlined * voxel_mm3, scan.grid.spacing_mm[0]) / voxel_mm3)
+    return field - ranked[count - 1 : count + 1].mean() if 0 < count < len(ranked) and count != outlined else field
+
+
+def _on_scan(scan: Scan, voi: Voi, field: np.ndarray, box: Box | None) -> Outline | None:
+    values, indices = _field_on_scan(scan, voi, field)
+    mask = values > 0
     if box:
         mask &= _in_box(scan.grid.to_lps(np.stack(np.meshgrid(*indices, indexing="ij"), axis=-1)), box)
     return Outline(mask, tuple(slice(int(at[0]), int(at[-1]) + 1) for at in indices)).part(mask) if mask.any() else None

@@ -22,7 +22,7 @@ class Trait(NamedTuple):
 _SIZE = ("size_", "shape_volume", "shape_surface", "shape_longest", "shape_perimeter", "shape_section", "RA1")
 _ROUNDNESS = ("shape_elongation", "shape_flatness", "form_axis")
 _TRAITS = (
-    Trait("size", _SIZE, "shape_volume_mm3", "large size", "small size"),
+    Trait("size", _SIZE, "shape_volume_mm3", "larger size than most", "smaller size than most"),
     Trait("roundness", _ROUNDNESS, "shape_flatness", "round form", "flat or elongated form"),
     Trait("contour", ("shape_", "form_", "RA"), "shape_solidity", "smooth contour", "lobulated or irregular contour"),
     Trait("calcium", ("calcium_", "ct_max"), "calcium_share", "calcification", "no calcification"),

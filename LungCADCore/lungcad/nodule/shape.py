@@ -20,7 +20,7 @@ BAND_VOXELS = 15
 """The width of the band around the nodule in which texture is measured."""
 ATTACHED_HU = -350.0
 _MAX_VOXELS_ACROSS = 44
-_SPICULE_SHARE = 0.35
+_SPICULE_SHARE = 0.45
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +62,7 @@ class Shape:
         """The nodule without its spicules, cavities filled."""
         depths = self.depths[self.box]
         core = opened(depths, _SPICULE_SHARE * depths.max())
-        return self._unboxed(ndimage.binary_dilation(core, iterations=2, mask=depths > 0))
+        return self._unboxed(ndimage.binary_dilation(core, mask=depths > 0))
 
     @cached_property
     def surface_voxels(self) -> np.ndarray:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lungcad.models.format import SHIPPED, read_model
+from lungcad.models.format import SHIPPED, read_model, write_model
 
 KIND = "nodule traits"
 SHIPPED_TRAITS = SHIPPED / "nodule-traits.npz"
@@ -24,6 +24,9 @@ class TraitModel:
     def present(self, features: Mapping[str, float]) -> dict[str, bool]:
         log_odds = self.weights @ [features[name] for name in self.features] + self.biases
         return dict(zip(TRAITS, (log_odds > 0).tolist(), strict=True))
+
+    def save(self, path: Path, about: Mapping[str, object]) -> None:
+        write_model(path, KIND, {**about, "features": self.features}, {"weights": self.weights, "biases": self.biases})
 
 
 @cache

@@ -8,6 +8,8 @@ from lungcad.nodule.network import VIEW
 
 FIRST_VOXEL_MM = 1.1
 """The voxel size of the first look, before the nodule's size is known."""
+WIDE_VOXEL_MM = 2.6
+"""That of another try, for a click deep in a mass or a cavity, where the first look sees no margin."""
 
 _STEPS = np.arange(VIEW) - (VIEW - 1) / 2
 

@@ -13,7 +13,7 @@ from lungcad.learning.outline import surroundings
 from lungcad.learning.outline.simulation import simulate_nodule
 from lungcad.nodule.network import WINDOW_HU, fold, network_input
 from lungcad.nodule.resampling import resample
-from lungcad.nodule.view import FIRST_VOXEL_MM, View, voxel_for
+from lungcad.nodule.view import FIRST_VOXEL_MM, WIDE_VOXEL_MM, View, voxel_for
 
 _CLEARANCE_MM = 7.0
 
@@ -158,18 +158,18 @@ def _positive(case: Outlined, rng: np.random.Generator) -> Example:
     case = _reformatted(case, rng)
     voxels_mm = np.array(np.unravel_index(np.flatnonzero(case.inside >= 0.5), case.hu.shape)).T * case.spacing_mm
     zoom = float(np.exp(rng.normal(0, 0.1)))
+    extent_mm = (np.ptp(voxels_mm, axis=0) + case.spacing_mm).max()
     if rng.random() < 0.3:  # a first look, from a click in or just beside the nodule
-        center_mm = voxels_mm[rng.integers(len(voxels_mm))] + rng.normal(0, rng.choice([0.4, 1.5]), 3)
-        voxel_mm = FIRST_VOXEL_MM
+        center_mm = voxels_mm[rng.integers(len(voxels_mm))] + rng.normal(0, rng.choice([0.4, 1.8]), 3)
+        voxel_mm = WIDE_VOXEL_MM if extent_mm > 25 and rng.random() < 0.6 else FIRST_VOXEL_MM
     else:
-        extent_mm = (np.ptp(voxels_mm, axis=0) + case.spacing_mm).max()
         voxel_mm = voxel_for(zoom * extent_mm * np.exp(rng.normal(0, 0.2)))
         center_mm = voxels_mm.mean(axis=0) + rng.normal(0, rng.choice([0.03, 0.1]) * extent_mm + 0.2, 3)
     return _example(case, View(center_mm, voxel_mm / zoom), zoom, present=True, rng=rng)
 
 
 def _empty(case: Outlined, center_mm: np.ndarray, rng: np.random.Generator) -> Example:
-    voxel_mm = FIRST_VOXEL_MM if rng.random() < 0.35 else voxel_for(float(np.exp(rng.uniform(1, 3.7))))
+    voxel_mm = FIRST_VOXEL_MM if rng.random() < 0.35 else voxel_for(float(np.exp(rng.uniform(1, 4.3))))
     return _example(case, View(center_mm, voxel_mm), 1.0, present=False, rng=rng)
 
 

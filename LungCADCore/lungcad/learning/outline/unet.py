@@ -5,7 +5,7 @@ import torch
 from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from lungcad.nodule.network import architecture
+from lungcad.nodule.network import VIEW, architecture, probe_input, unfold
 
 FINE, MIDDLE, COARSE = 32, 48, 80
 
@@ -49,3 +49,10 @@ def export_weights(network: UNet) -> dict[str, np.ndarray]:
             kernel = kernel.flatten(1, 3) if name.startswith("conv") else kernel.flatten(0, 3)
         tensors[name], tensors[f"{name}_bias"] = kernel, bias
     return {name: tensor.detach().contiguous().numpy().astype(np.float16) for name, tensor in tensors.items()}
+
+
+def probe(network: UNet) -> dict[str, list[float] | float]:
+    """The network's answer to `probe_input`: its central row of log odds, and the presence."""
+    with torch.no_grad():
+        inside, presence = network.eval()(torch.from_numpy(probe_input()[None]))
+    return {"log_odds": unfold(inside[0].numpy())[VIEW // 2, VIEW // 2, :, 0].tolist(), "presence": float(presence)}
