@@ -11,6 +11,7 @@ import slicer
 from PySide6.QtWidgets import QAbstractButton, QAbstractSlider, QComboBox, QLineEdit
 
 from lungcad import Scan, records
+from lungcad.case import QUESTIONS
 from lungcad.phantom import resized, small_phantom, without
 from LungCADCoreLib import application
 from LungCADCoreLib.state import VolumeState
@@ -199,6 +200,11 @@ def test_a_scene_from_a_newer_release_is_refused_and_left_as_it_is(host):
     host.choose("ctSelector", ct)
     assert "newer LungCAD" in host.message and not host.find("clickButton").enabled
     assert state.get("Reading") == newer
+
+
+def test_every_input_that_a_rule_can_ask_for_has_a_field(host):
+    sections = Reader(host).panel._sections.values()
+    assert set(QUESTIONS) <= {row.asks for section in sections for row in section._rows}
 
 
 def test_the_panel_fits_a_laptop_and_every_control_has_a_tooltip(host):

@@ -9,14 +9,14 @@ import numpy as np
 import SimpleITK as sitk
 from slicer.i18n import tr as _
 
-from lungcad.case import Finding
+from lungcad.case import Finding, coincide
 from lungcad.case.reading import adopt_outline
 from lungcad.errors import InputError
 from lungcad.scan import labels
 from lungcad.scan.reading import read_segmentation
 from LungCADCoreLib.segments import read_segment, visible_segments
 from LungNoduleCADLib.logic.nodules import NoduleLogic
-from LungNoduleCADLib.logic.places import coincide, holds, is_at
+from LungNoduleCADLib.logic.places import holds, is_at
 
 
 def import_outlines(logic: NoduleLogic, masks: Iterable[tuple[str, sitk.Image]]) -> int:

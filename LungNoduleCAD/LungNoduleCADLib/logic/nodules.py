@@ -7,7 +7,7 @@ import SimpleITK as sitk
 import slicer
 from slicer.i18n import tr as _
 
-from lungcad.case import Case, Finding
+from lungcad.case import Case, Finding, coincide
 from lungcad.case.reading import adopt_outline, outline_finding
 from lungcad.errors import InputError
 from lungcad.followup.result import Comparison
@@ -18,7 +18,7 @@ from lungcad.nodule.score import ScoreModel, load_score_model
 from lungcad.scan import Point, Scan
 from LungCADCoreLib.state import CT, SceneState
 from LungCADCoreLib.volumes import scan_of
-from LungNoduleCADLib.logic.places import coincide, is_at
+from LungNoduleCADLib.logic.places import is_at
 from LungNoduleCADLib.logic.stamp import Stamp, carried
 from LungNoduleCADLib.logic.store import MODULE, Reading, Store, remove_orphans
 

@@ -1,4 +1,4 @@
-"""Where a finding lies, and whether two marks mean the same nodule."""
+"""Where a finding lies."""
 
 import math
 
@@ -44,13 +44,6 @@ def is_at(finding: Finding, point: Point) -> bool:
     """Whether a point is on the finding's nodule or just beside it."""
     reach_mm = width_mm(finding) / 2 + _BESIDE_MM
     return math.dist(point, finding.center) <= reach_mm or math.dist(point, finding.seed) <= _BESIDE_MM
-
-
-def coincide(one: Finding, other: Finding) -> bool:
-    """Whether two findings are one nodule marked twice, which the guidelines would count as two."""
-    if one.size is None or other.size is None:
-        return one.size is other.size and math.dist(one.seed, other.seed) <= _BESIDE_MM
-    return math.dist(one.center, other.center) < min(one.size.mean_mm, other.size.mean_mm) / 3
 
 
 def box_around(finding: Finding) -> Box:

@@ -94,7 +94,7 @@ class CategoriseSection(Section):
             ("incomplete", _("The scan is incomplete"), _("This is category 0."), screening),
             ("significant_finding", _("Other significant finding"), _("This adds the S modifier."), screening),
         ):
-            self.check(text, field, tip, *self._of_case_calls(field), when)
+            self.check(text, field, tip, *self._of_case_calls(field), when, asks=field)
 
     def _nodule_rule(self) -> str:
         on_first_screen = self.finding.nodule.warnings if self.finding.nodule else ()

@@ -98,6 +98,7 @@ class CompareSection(Section):
             _("Only you can call a nodule new."),
             *self.of_finding("confirmed_new"),
             lambda: self.has_finding() and self.finding.typed_prior is None,
+            asks="confirmed_new",
         )
         self.choice(
             _("Prior category"),
@@ -114,7 +115,15 @@ class CompareSection(Section):
             return self.has_finding() and self.finding.typed_prior is not None
 
         tip = _("The mean diameter in an earlier report. It is used in place of any match.")
-        self.number(_("Or prior size, mm"), "typedSize", tip, *self._of_typed("mean_mm"), float, when=self.has_finding)
+        self.number(
+            _("Or prior size, mm"),
+            "typedSize",
+            tip,
+            *self._of_typed("mean_mm"),
+            float,
+            when=self.has_finding,
+            asks="prior_size",
+        )
         self.day(
             _("Measured on"),
             "typedDate",

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 Read = Callable[[], Any]
 Write = Callable[[Any], Any]
 _LABEL_WIDTH_PX = 125
-_ASKED_STYLE = "QLabel { color: black; background: #f6cf7a; }"
+_ASKED_STYLE = "QWidget { color: black; background: #f6cf7a; }"
 
 
 def embolden(label: Any) -> Any:
@@ -135,10 +135,12 @@ class Section:
         self.panel.on(box, "currentIndexChanged(int)", lambda index: write(list(current())[index]))
         self.add(label, box, show, **row)
 
-    def check(self, text: str, name: str, tip: str, read: Read, write: Write, when: Read | None = None) -> None:
+    def check(
+        self, text: str, name: str, tip: str, read: Read, write: Write, when: Read | None = None, asks: str = ""
+    ) -> None:
         box = widgets.named(qt.QCheckBox(text), name, tip)
         self.panel.on(box, "toggled(bool)", write)
-        self.add("", box, lambda: box.setChecked(bool(read())), when)
+        self.add("", box, lambda: box.setChecked(bool(read())), when, asks)
 
     def line(self, label: str, name: str, tip: str, read: Read, write: Write, hint: str = "", **row: Any) -> None:
         """A line of text, written when the reader leaves it or presses Enter."""
