@@ -109,7 +109,7 @@ def _imported(scan: Scan, image: sitk.Image) -> Outline:
     if not mask.any():
         raise InputError("The outline covers no voxel of this scan. It may belong to another scan.")
     outline = Outline(mask, region).part(mask)
-    extent_mm = (outline.mask.shape * scan.grid.spacing_mm).max()
+    extent_mm = (scan.grid.spacing_mm * outline.mask.shape).max()
     if extent_mm > 1.5 * MAX_EXTENT_MM:
         raise InputError(
             f"The outline spans {extent_mm:.0f} mm, and the limit is {1.5 * MAX_EXTENT_MM:.0f} mm. Is it one nodule?"

@@ -11,7 +11,9 @@ from scipy import ndimage
 from scipy.special import expit
 
 from lungcad.nodule.request import ContourWeights
+from lungcad.nodule.resampling import resample
 from lungcad.nodule.voi import Voi
+from lungcad.scan import Scan
 
 OUTSIDE = -10.0
 """The field's value far outside the surface."""
@@ -41,6 +43,22 @@ def evolve(
         if changed <= _SETTLED * np.count_nonzero(field > 0):
             break
     return field
+
+
+def field_at(voi: Voi, field: np.ndarray, axes_mm: list[np.ndarray]) -> np.ndarray:
+    """The field at these positions along each axis."""
+    positions = [(at - axis[0]) / voi.voxel_mm + 1 for at, axis in zip(axes_mm, voi.axes_mm, strict=True)]
+    return resample(np.pad(field, 1, constant_values=OUTSIDE), positions, average=False)
+
+
+def field_on_scan(scan: Scan, voi: Voi, field: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The field at the scan's own voxels, and their indices along each axis."""
+    spacing_mm = scan.grid.spacing_mm
+    indices = [
+        np.arange(max(int(axis[0] / step), 0), min(int(axis[-1] / step) + 2, size))
+        for axis, step, size in zip(voi.axes_mm, spacing_mm, scan.grid.shape, strict=True)
+    ]
+    return field_at(voi, field, [at * step for at, step in zip(indices, spacing_mm, strict=True)]), indices
 
 
 def _blur(values: np.ndarray) -> np.ndarray:

@@ -3,20 +3,47 @@
 import numpy as np
 from scipy import ndimage
 
-from lungcad.nodule.contour import OUTSIDE
+from lungcad.errors import InputError
+from lungcad.nodule.boundary import MAX_EXTENT_MM
+from lungcad.nodule.contour import OUTSIDE, field_at
 from lungcad.nodule.lung_mask import local_lung_mask
-from lungcad.nodule.regions import depth
-from lungcad.nodule.voi import Voi
+from lungcad.nodule.regions import ALL_NEIGHBOURS, bounding_box, depth
+from lungcad.nodule.request import Corrections
+from lungcad.nodule.voi import Voi, cut_to_fit, position_of
+from lungcad.scan import Scan
 
 _BRUSH_MM = 1.2
+_MAX_INCLUDE_MM = 10.0
 
 
-def size_step_mm(extent_mm: float) -> float:
-    """How far one step of the bigger / smaller control moves the surface."""
-    return 0.15 + 0.012 * extent_mm
+def corrected(scan: Scan, voi: Voi, field: np.ndarray, corrections: Corrections) -> tuple[Voi, np.ndarray]:
+    """The field after the corrections, on a VOI wide enough to hold them."""
+    corners_mm = np.array(
+        [axis[[part.start, part.stop - 1]] for axis, part in zip(voi.axes_mm, bounding_box(field > 0), strict=True)]
+    ).T
+    offset_mm = corrections.size * (0.15 + 0.012 * np.ptp(corners_mm, axis=0).max())
+    included_mm = position_of(scan, np.reshape(corrections.include, (-1, 3)))
+    span_mm = np.vstack([corners_mm, included_mm])
+    if np.ptp(span_mm, axis=0).max() + 2 * offset_mm > MAX_EXTENT_MM:
+        raise InputError(f"This correction would make the outline more than {MAX_EXTENT_MM:.0f} mm across.")
+    margin_mm = max(offset_mm, 0) + _MAX_INCLUDE_MM
+    wide = cut_to_fit(scan, span_mm.min(axis=0) - margin_mm, span_mm.max(axis=0) + margin_mm)
+    field = field_at(voi, field, wide.axes_mm)
+    if offset_mm and (field > 0).any():
+        field = _resized(wide, field, offset_mm)
+    for point_mm in included_mm:
+        field = _including(wide, field, point_mm)
+    for point in corrections.exclude:
+        field = _excluding(wide, field, position_of(scan, point))
+    labels, count = ndimage.label(field > 0, ALL_NEIGHBOURS)
+    if count > 1:  # an exclusion cut a piece off
+        kept = [0, int(np.bincount(labels.ravel())[1:].argmax()) + 1]
+        kept += [labels.flat[wide.distances_mm(point_mm).argmin()] for point_mm in included_mm]
+        field = np.where(np.isin(labels, kept), field, OUTSIDE)
+    return wide, field
 
 
-def resized(voi: Voi, field: np.ndarray, offset_mm: float) -> np.ndarray:
+def _resized(voi: Voi, field: np.ndarray, offset_mm: float) -> np.ndarray:
     """The surface moved along its normals. It does not grow into the chest wall, and never vanishes."""
     inside = field > 0
     distance = ndimage.gaussian_filter(np.where(inside, depth(inside) - 0.5, 0.5 - depth(~inside)), 0.7)
@@ -26,7 +53,7 @@ def resized(voi: Voi, field: np.ndarray, offset_mm: float) -> np.ndarray:
     return np.where(inside | local_lung_mask(voi), moved, OUTSIDE) if offset_mm > 0 else moved
 
 
-def including(voi: Voi, field: np.ndarray, point_mm: np.ndarray) -> np.ndarray:
+def _including(voi: Voi, field: np.ndarray, point_mm: np.ndarray) -> np.ndarray:
     """The outline joined to the point, with the tissue around the point that is about as dense as it."""
     from_point = voi.distances_mm(point_mm)
     gaps = np.where(field > 0, from_point, np.inf)
@@ -36,17 +63,12 @@ def including(voi: Voi, field: np.ndarray, point_mm: np.ndarray) -> np.ndarray:
     bridge = np.minimum.reduce([voi.distances_mm(station) for station in stations]) <= max(_BRUSH_MM, voi.voxel_mm)
     smooth = ndimage.gaussian_filter(voi.hu, 0.8)
     clicked_hu, lung_hu = min(smooth.flat[from_point.argmin()], 50), np.percentile(smooth, 10)
-    alike = (from_point <= include_reach_mm(gaps[nearest])) & (smooth > (clicked_hu + lung_hu) / 2)
+    alike = (from_point <= min(gaps[nearest] + 2.5, _MAX_INCLUDE_MM)) & (smooth > (clicked_hu + lung_hu) / 2)
     added = ndimage.binary_propagation(bridge, mask=bridge | (alike & local_lung_mask(voi)))
     return np.where(added, np.maximum(field, 3), field)
 
 
-def include_reach_mm(gap_mm: float) -> float:
-    """How far around an include click tissue is taken in, if it lies this far from the outline."""
-    return min(gap_mm + 2.5, 10.0)
-
-
-def excluding(voi: Voi, field: np.ndarray, point_mm: np.ndarray) -> np.ndarray:
+def _excluding(voi: Voi, field: np.ndarray, point_mm: np.ndarray) -> np.ndarray:
     """The outline without the point, and without the lobe or vessel that it lies on."""
     from_point = voi.distances_mm(point_mm)
     depths = depth(field > 0)

@@ -8,8 +8,10 @@ centre tells where the edge really lies.
 import numpy as np
 from scipy import ndimage
 
+from lungcad.nodule.contour import field_on_scan
 from lungcad.nodule.resampling import last_crossing
 from lungcad.nodule.voi import Voi
+from lungcad.scan import Scan
 
 _BLUR_REACH_MM = 2.0
 MARGIN_MM = _BLUR_REACH_MM + 1.5
@@ -21,7 +23,17 @@ _TURNS = np.arange(_RAYS) * np.pi * (3 - np.sqrt(5))
 _DIRECTIONS = np.stack([_HEIGHTS, *(np.sqrt(1 - _HEIGHTS**2) * f(_TURNS) for f in (np.sin, np.cos))])
 
 
-def corrected_volume_mm3(voi: Voi, field: np.ndarray, outlined_mm3: float, slice_step_mm: float) -> float:
+def true_to_volume(scan: Scan, voi: Voi, field: np.ndarray) -> np.ndarray:
+    """The field with its zero level moved to enclose the corrected volume."""
+    if not voi.in_scan[ndimage.binary_dilation(field > 0)].all():
+        return field
+    ranked = np.sort(field_on_scan(scan, voi, field)[0], axis=None)[::-1]
+    outlined, voxel_mm3 = np.count_nonzero(ranked > 0), scan.grid.voxel_mm3
+    count = round(_corrected_volume_mm3(voi, field, outlined * voxel_mm3, scan.grid.spacing_mm[0]) / voxel_mm3)
+    return field - ranked[count - 1 : count + 1].mean() if 0 < count < len(ranked) and count != outlined else field
+
+
+def _corrected_volume_mm3(voi: Voi, field: np.ndarray, outlined_mm3: float, slice_step_mm: float) -> float:
     """The outlined volume, moved towards the tissue's as far as the nodule is solid, even and thinly sliced.
 
     Each condition fades in gradually, so that a small change in a nodule never makes its volume jump.

@@ -61,6 +61,14 @@ def cut_voi(scan: Scan, anchor_mm: np.ndarray, low_mm: np.ndarray, high_mm: np.n
     return Voi(hu, voxel_mm, axes_mm, grid, z[:, None, None] & y[:, None] & x)
 
 
+def cut_to_fit(scan: Scan, low_mm: np.ndarray, high_mm: np.ndarray) -> Voi:
+    """A VOI on the scan's own pixels where their size allows, and coarser for a mass."""
+    spacing_mm = scan.grid.spacing_mm
+    voxel_mm = max(float(np.clip(spacing_mm[1:].min(), 0.5, 1.0)), float((high_mm - low_mm).max()) / 64)
+    anchor_mm = np.round((low_mm + high_mm) / 2 / spacing_mm + 1e-3) * spacing_mm
+    return cut_voi(scan, anchor_mm, low_mm, high_mm, voxel_mm)
+
+
 def position_of(scan: Scan, point: np.ndarray | tuple[float, ...]) -> np.ndarray:
     """The position in millimetres of LPS points."""
     return scan.grid.to_index(point) * scan.grid.spacing_mm

@@ -59,4 +59,4 @@ def whole(outline: Outline | None, nodule: Rated) -> np.ndarray:
 
 def dice(a: np.ndarray, b: np.ndarray) -> float:
     """The Dice overlap, which is 0 for two empty masks: a refusal counts as a miss."""
-    return 2 * np.count_nonzero(a & b) / max(np.count_nonzero(a) + np.count_nonzero(b), 1)
+    return float(2 * (a & b).sum() / (a.sum() + b.sum())) if a.any() else 0.0

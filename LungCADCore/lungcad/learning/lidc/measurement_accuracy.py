@@ -27,7 +27,7 @@ def _agreement(found: Table) -> list[dict[str, str]]:
         present |= {row: model.present(found.found[row].features) for row in unseen}
     rows = np.flatnonzero(found.column(lambda item: item.nodule.fold is not None and item.nodule.readers >= 3))
     tested = found[rows]
-    calls = {trait: np.array([present[row][trait] for row in rows]) for trait in present[0]}
+    calls = {trait: np.array([present[int(row)][trait] for row in rows]) for trait in present[0]}
     subsolid = tested.column(lambda item: "part-solid" if item.has_solid_part else "ground glass")
     types = np.where(calls["subsolid"], subsolid, "solid")
     theirs = [

@@ -1,6 +1,5 @@
 """Random training views: outlined nodules in varied surroundings, and places with no nodule."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -56,9 +55,9 @@ class Example(NamedTuple):
 class Examples:
     """The sources of training views."""
 
-    slabs: Sequence[Outlined]
-    volumes: Sequence[Outlined]
-    backgrounds: Sequence[Outlined]
+    slabs: list[Outlined]
+    volumes: list[Outlined]
+    backgrounds: list[Outlined]
     """Real 3D lung, into which nodules are pasted and from which empty views are cut."""
 
     def draw(self, rng: np.random.Generator) -> Example:

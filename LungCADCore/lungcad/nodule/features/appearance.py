@@ -105,5 +105,5 @@ def _surroundings(shape: Shape) -> dict[str, float]:
         "streaks_brightness": np.log(high - median + 10),
         "lung_median": min(median, -500),
         "lung_low": min(low, -500),
-        "contact_wall_share": np.sqrt(np.count_nonzero(band & wall) / max(np.count_nonzero(band), 1)),
+        "contact_wall_share": np.sqrt(wall[band].mean()) if band.any() else 0.0,
     }

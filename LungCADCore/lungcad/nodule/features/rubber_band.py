@@ -20,7 +20,7 @@ _MERIDIANS = np.arange(4) * np.pi / 4
 
 
 def texture_features(shape: Shape) -> dict[str, float]:
-    features = {}
+    features: dict[str, float] = {}
     for family, planes in (("horiz", _axial_planes(shape)), ("obl", _oblique_planes(shape))):
         bands = straighten(shape, *planes)
         for direction, edges in _sobel(bands).items():
@@ -80,7 +80,9 @@ def run_length_statistics(levels: np.ndarray) -> dict[str, float]:
     size = (len(levels), LEVELS, levels.shape[-1])
     cells = np.ravel_multi_index((starts[known] // levels[0].size, grey[known] - 1, lengths[known] - 1), size)
     counts = np.bincount(cells, minlength=np.prod(size)).reshape(size)
-    counts = counts[counts.any(axis=(1, 2))] if known.any() else np.eye(1, counts[0].size).reshape(1, *size[1:])
+    if not known.any():  # a speck in one slice has no oblique band: count it as one flat run
+        counts[0, 0, 0] = 1
+    counts = counts[counts.any(axis=(1, 2))]
     runs = counts.sum(axis=(1, 2))
     shares = (counts / runs[:, None, None]).mean(axis=0)
     length = np.arange(1.0, size[2] + 1)
