@@ -1,7 +1,7 @@
 """Labelling beside flash-radiomics' texture maps: each pixel's own window, and a whole scan on all cores.
 
-The peer is installed by hand: `pip install flash-radiomics h5py PyWavelets pykwalify`. The whole scan is the one that
-LUNGCAD_BENCHMARK_SCAN names, or else a phantom of 304 slices.
+The peer comes with the `benchmark` extra. The whole scan is the one that LUNGCAD_BENCHMARK_SCAN names, or else a
+phantom of 304 slices.
 """
 
 import logging
@@ -22,7 +22,6 @@ from Testing.benchmarks import Memory, Timing, Unavailable, peak_bytes, seconds
 ALL_CORES = True
 _PEER = "flash-radiomics"
 _PEER_SIDE = 60
-_PEER_SLICE_PIXELS = 46_000
 _PEER_FEATURES = {
     "firstorder": ["Mean", "Variance", "Skewness", "Kurtosis"],
     "glrlm": ["ShortRunEmphasis", "LongRunEmphasis"],
@@ -68,7 +67,7 @@ def run() -> Iterator[Timing | Memory]:
             ours_s = seconds(lambda model=model: label_parenchyma(middle, 1, model=model, threads=1), 3)
             yield Timing(f"{pixels:,} lung pixels at stride 1, {model}, CPU time", ours_s, _PEER, peer_s * pixels, 50)
         whole_s = seconds(lambda: label_parenchyma(scan), clock=time.perf_counter)
-        yield Timing(f"{count} slices, mask included", whole_s, f"{_PEER}, one slice", peer_s * _PEER_SLICE_PIXELS, 4)
+        yield Timing(f"{count} slices, mask included", whole_s, f"{_PEER}, one slice", peer_s * pixels, 4)
         sitk.WriteImage(scan.image, folder / "scan.nrrd")
         yield Memory("Read and label them", peak_bytes(read_and_label, folder / "scan.nrrd"), 4 * 2 * scan.array.size)
     grid = Grid((10 * count, *scan.grid.shape[1:]), scan.grid.origin, scan.grid.steps * [[0.1], [1], [1]])

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 Arrays = Mapping[str, np.ndarray]
-_ONE_THREAD_WORK = 2**17
+_ONE_THREAD_WORK = 250_000
 
 
 def _product(samples: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -40,9 +40,9 @@ def bayes(arrays: Arrays, features: np.ndarray) -> np.ndarray:
 
 def svm_decisions(arrays: Arrays, features: np.ndarray) -> np.ndarray:
     """The RBF SVM's decision value for each pair of classes (0-1, 0-2, ...), positive for the pair's first."""
-    kernel = squared_distances(features, arrays["vectors"])
+    kernel = squared_distances(features.astype(np.float32), arrays["vectors"].astype(np.float32))
     kernel *= -float(arrays["gamma"])
-    return _product(np.exp(kernel, out=kernel), arrays["coefficients"]) + arrays["intercepts"]
+    return _product(np.exp(kernel, out=kernel), arrays["coefficients"].astype(np.float32)) + arrays["intercepts"]
 
 
 def svm_scores(decisions: np.ndarray, class_count: int) -> np.ndarray:

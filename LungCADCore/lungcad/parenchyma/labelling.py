@@ -16,19 +16,24 @@ DENSE_HU = -600
 def surroundings(hu: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """How dense the lung around each pixel is, and what share of the surroundings is lung at all.
 
-    The first is above 0.5 where lung is solid for some 5 mm around, or a dense mesh for some 10 mm. Vessels are too
-    thin for the one, and too far apart for the other.
+    The first is above 0.5 in a solid lump of 7 mm or more, where lung is mostly dense for some 5 mm around, and in a
+    dense mesh of some 20 mm. Vessels outside the hilum are too thin for the first two, and too sparse for the last.
     """
     inside = hu < OUTSIDE_HU
+    lump = _reshaped((hu > DENSE_HU) & inside, np.minimum, np.maximum)
     # The pleura's own blurred edge is no evidence either way.
-    mesh = solid = (hu > DENSE_HU) & spread(spread(inside, np.minimum), np.minimum)
-    for combine, step in ((np.maximum, 1), (np.maximum, 2), (np.minimum, 2), (np.minimum, 1)):
-        mesh = spread(mesh, combine, step)
-    solid, mesh, lung = (mask.astype(np.float32) for mask in (solid, mesh & inside, inside))
+    solid = (hu > DENSE_HU) & spread(spread(inside, np.minimum), np.minimum)
+    mesh = _reshaped(solid, np.maximum, np.minimum) & inside
+    solid, mesh, lung = (mask.astype(np.float32) for mask in (solid, mesh, inside))
     for step in (1, 2, 4, 4):
         solid, mesh, lung = blur(solid, step), blur(mesh, step), blur(lung, step)
     dense = np.maximum(solid / np.maximum(lung, 1), blur(mesh, 8) / np.maximum(blur(lung, 8), 1))
-    return dense - 0.05, lung / 16**4
+    return np.maximum(dense - 0.05, lump), lung / 16**4
+
+
+def _reshaped(mask: np.ndarray, first: np.ufunc, second: np.ufunc) -> np.ndarray:
+    """An opening (minimum first) or a closing by a square of 7 pixels."""
+    return spread(spread(spread(spread(mask, first), first, 2), second, 2), second)
 
 
 def label_slice(

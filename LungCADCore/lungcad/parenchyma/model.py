@@ -22,7 +22,7 @@ SHIPPED_MODELS = {
     "paper-bayes": "The paper's 24 features, Bayesian",
     "air-trapping": "Four classes, with simulated air trapping",
 }
-_ROWS_AT_ONCE = 1024
+_ROWS_AT_ONCE = 256
 
 
 @dataclass(frozen=True, eq=False)

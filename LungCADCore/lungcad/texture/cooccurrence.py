@@ -48,8 +48,8 @@ def _cell_sums(across: np.ndarray, down: np.ndarray, bins: int, tables: np.ndarr
     codes.sort(axis=1)
     starts, lengths = find_runs(codes)
     found = codes.ravel()[starts]
-    lengths[found < bins] += tables.shape[1]
-    lengths[found == bins * bins - 1] += 2 * tables.shape[1]
+    kind = (found < bins).view(np.uint8) + 2 * (found == bins * bins - 1).view(np.uint8)
+    lengths += kind.astype(np.intp) * tables.shape[1]
     # The two sums travel as one complex number, which halves the look-ups.
-    sums = np.add.reduceat(tables.ravel()[lengths], np.searchsorted(starts, np.arange(count) * codes.shape[1]))
+    sums = np.add.reduceat(tables.take(lengths), np.searchsorted(starts, np.arange(count) * codes.shape[1]))
     return np.column_stack([sums.real, sums.imag])

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 
-_PIXELS_AT_ONCE = 2**18
+_PIXELS_AT_ONCE = 2**16
 
 
 @dataclass(frozen=True, eq=False)
