@@ -144,6 +144,20 @@ def test_a_scan_of_one_value_has_no_lung(hu):
         lung_labels(Scan.from_array(np.full((4, 40, 40), hu, np.int16), noise_scan((4, 40, 40)).grid))
 
 
+def test_foam_in_a_thick_shelled_table_is_not_lung():
+    values = np.pad(phantom().scan.array[50:51], ((0, 0), (0, 60), (0, 0)), constant_values=-1000)
+    values[:, 200:260, 20:280] = 100
+    values[:, 206:254, 26:274] = -880
+    labels = lung_labels(Scan.from_array(values, replace(phantom().scan.grid, shape=values.shape)))
+    assert labels.any() and not labels[:, 200:].any()
+
+
+def test_lung_that_is_dense_at_the_back_after_a_breath_out_is_kept():
+    values, (_, y, _) = phantom().scan.array, coordinates()
+    gain_hu = (90 + 400 * ((y + 76) / 152) ** 2) * (-values / 900).clip(0, 1) * (phantom().lungs > 0)
+    assert dice(labels_of(values + gain_hu, MIDDLE), phantom().lungs[MIDDLE]) > 0.99
+
+
 def test_lungs_that_are_all_bulla_are_still_lungs():
     values = np.where(phantom().lungs > 0, -995, phantom().scan.array)
     assert dice(labels_of(values, np.s_[60:70, :, :]), phantom().lungs[60:70]) > 0.99

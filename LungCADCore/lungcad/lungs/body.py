@@ -11,16 +11,24 @@ MIN_DOTS_PER_MM2 = 3e-4
 GAS_LEVEL = 75
 """Gas lies within this many HU of air, and all but the most destroyed lung above."""
 
+_WATER_LEVEL = 1000
+_MAX_PLEURA_LEVEL = 720
 
-def inner_air(coarse: Coarse) -> np.ndarray:
-    """Everything darker than the pleura that lies in the body, with lung that the field of view cuts."""
+
+def inner_air(coarse: Coarse) -> tuple[np.ndarray, float]:
+    """The air in the body, with lung that the field of view cuts, and the level that parts it from the chest wall."""
     dark = (coarse.level < PLEURA_LEVEL) & ~coarse.padding
     # Opening removes the table's shell, so that what it encloses joins the outside.
     solid = dilate(erode(~dark)) & ~coarse.padding
     spaces = Parts(~solid & ~coarse.padding, IN_SLICE)
     open_spaces = spaces.select(spaces.overlap(dilate(coarse.padding) | slice_edges(dark.shape)) > 0)
     del spaces
-    return dark & (~open_spaces | _cut_lung(coarse, open_spaces, solid))
+    inside = (~open_spaces | _cut_lung(coarse, open_spaces, solid)) & ~coarse.padding
+    # Lung is denser after a breath out, most of all at the back, and the halfway level rises with it.
+    levels = coarse.level[dark & inside]
+    dense_lung = np.percentile(levels, 75) if levels.size else 0
+    pleura_level = float(np.clip((dense_lung + _WATER_LEVEL) / 2, PLEURA_LEVEL, _MAX_PLEURA_LEVEL))
+    return inside & (coarse.level < pleura_level), pleura_level
 
 
 def _cut_lung(coarse: Coarse, open_spaces: np.ndarray, solid: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from lungcad.scan import Grid, Scan
 from lungcad.scan.checks import PADDING_BELOW_HU
 
 PLEURA_LEVEL = 560
-"""HU above air that part lung from chest wall: halfway between the two."""
+"""HU above air that part well-inflated lung from chest wall: halfway between the two."""
 
 _BLOCK_MM = np.array([2.0, 1.6, 1.6])
 _MAX_CONTIGUOUS_MM = 4.0

@@ -12,6 +12,7 @@ from lungcad.lungs.sides import Midline
 _MIN_LUNG_SECTION_MM2 = 600
 _MAX_AIRWAY_SECTION_MM2 = 850
 _MAX_BOWEL_SECTION_MM2 = 4500
+_MIN_CHEST_WALL_MM = 10.0
 _TRACHEA_REACH_MM = (22, 45)
 """How far from the middle of the chest the trachea may lie: to the side, and to the front or back."""
 _BRONCHUS_REACH_MM = (40, 25)
@@ -39,7 +40,7 @@ def lung_air(coarse: Coarse, air: np.ndarray) -> LungAir | None:
     sections = Parts(cores, IN_SLICE)
     wide = sections.select(sections.sizes * coarse.pixel_mm2 > _MIN_LUNG_SECTION_MM2)
     del sections
-    sure = _surely_lung(coarse, wide)
+    sure = _surely_lung(coarse, air, wide)
     if not sure.any():
         return None
     midline = Midline.of(sure, coarse)
@@ -58,7 +59,7 @@ def lung_air(coarse: Coarse, air: np.ndarray) -> LungAir | None:
     return LungAir(lung, dilate(airways | bowel) & ~lung, midline) if lung.any() else None
 
 
-def _surely_lung(coarse: Coarse, wide: np.ndarray) -> np.ndarray:
+def _surely_lung(coarse: Coarse, air: np.ndarray, wide: np.ndarray) -> np.ndarray:
     """The wide pockets that hold vessels, or that are denser than gas and too small to be sure to show any."""
     pockets = Parts(wide, coarse.connectivity)
     areas_mm2 = pockets.sizes * coarse.pixel_mm2
@@ -67,6 +68,9 @@ def _surely_lung(coarse: Coarse, wide: np.ndarray) -> np.ndarray:
     vascular = dots > np.maximum(MIN_DOTS_PER_MM2 * areas_mm2, 1.9)
     inner = erode(wide, (2.3, 2.3))
     dense = pockets.overlap(inner & (coarse.level > GAS_LEVEL)) > 0.6 * pockets.overlap(inner)
+    # So is the foam in a table, but its shell is thinner than a chest wall.
+    outside = (coarse.level < PLEURA_LEVEL) & ~air & ~coarse.padding
+    dense &= pockets.overlap(dilate(outside, _MIN_CHEST_WALL_MM / coarse.grid.spacing_mm[1:])) < pockets.sizes / 100
     if vascular.any():
         dense &= areas_mm2 < 6 / MIN_DOTS_PER_MM2
     chosen = pockets.select(vascular | dense) if np.any(vascular | dense) else _huge_pairs(coarse, wide)

@@ -5,7 +5,7 @@ import SimpleITK as sitk
 
 from lungcad.errors import InputError
 from lungcad.lungs.body import inner_air
-from lungcad.lungs.coarse import PLEURA_LEVEL, Coarse, block_factors
+from lungcad.lungs.coarse import Coarse, block_factors
 from lungcad.lungs.filling import fill_lung
 from lungcad.lungs.gas import lung_air
 from lungcad.lungs.morphology import bounding_box, dilate, dilate_across, erode
@@ -34,10 +34,11 @@ def lung_labels(scan: Scan) -> np.ndarray:
     check_hounsfield(scan.array)
     axial = scan.axial()
     coarse = Coarse.of(axial)
-    blocks, air_hu = _lung_blocks(coarse), coarse.air_hu
-    del coarse
+    air, pleura_level = inner_air(coarse)
+    blocks, pleura_hu = _lung_blocks(coarse, air), coarse.air_hu + pleura_level
+    del coarse, air
     labels = np.zeros(scan.grid.shape, np.uint8)
-    _trace(axial, blocks, air_hu + PLEURA_LEVEL, scan.grid.to_axial(labels))
+    _trace(axial, blocks, pleura_hu, scan.grid.to_axial(labels))
     return labels
 
 
@@ -56,9 +57,9 @@ def label_sides(mask: np.ndarray, scan: Scan) -> np.ndarray:
     return labels
 
 
-def _lung_blocks(whole: Coarse) -> np.ndarray:
+def _lung_blocks(whole: Coarse, body_air: np.ndarray) -> np.ndarray:
     """For each block the side of the lung that its voxels may belong to, plus `_SURE` where they all do."""
-    found = lung_air(whole, inner_air(whole))
+    found = lung_air(whole, body_air)
     if found is None:
         raise NoLungError
     box = bounding_box(found.lung, margin=3)
