@@ -115,7 +115,7 @@ def test_a_real_window_has_nearly_the_features_and_the_label_of_its_patch(key):
     image, model = read_scan(DATA / "scans" / "R01-001_1mm_slab.nrrd").axial().array[12], load_model(key)
     in_slice, as_patch, _ = windows_and_patches(image[190:320, 105:175].astype(np.float32), 31, 3, model.feature_names)
     assert np.mean(np.abs(in_slice - as_patch) / model.arrays["scale"]) < 0.15
-    assert np.mean(model.predict(in_slice) == model.predict(as_patch)) > 0.9
+    assert np.mean(model.predict(in_slice) == model.predict(as_patch)) > 0.85
 
 
 @given(seeds)

@@ -16,7 +16,7 @@ from lungcad.parenchyma.harmonise import Harmoniser, calibrate, sample_slices
 from lungcad.parenchyma.labelling import label_slice
 from lungcad.parenchyma.model import ModelChoice, load_model
 from lungcad.parenchyma.numbers import Counter
-from lungcad.parenchyma.result import ParenchymaResult
+from lungcad.parenchyma.result import Harmonisation, ParenchymaResult
 from lungcad.parenchyma.slices import Slicing, ThickSlicesError, find_lungs
 from lungcad.scan import Point, Scan
 from lungcad.scan.labels import labels_on_grid, segment_names
@@ -51,9 +51,10 @@ class Painting:
         self.label_array = np.zeros(scan.grid.shape, np.uint8)
         self.confidence_array = np.zeros(scan.grid.shape, np.uint8)
         masks = slicing.view(self.lung_array)
-        self._harmoniser, self._harmonisation = (
-            calibrate(slicing.view(scan.array), masks, pixel_mm) if harmonise else (Harmoniser(pixel_mm), None)
-        )
+        self._harmoniser = Harmoniser(pixel_mm)
+        self._harmonisation: Harmonisation | None = None
+        if harmonise:
+            self._harmoniser, self._harmonisation = calibrate(slicing.view(scan.array), masks, pixel_mm)
         self._unpainted = {index for index, mask in enumerate(masks) if mask.any()}
         self.slice_count = len(self._unpainted)
 

@@ -75,7 +75,7 @@ RECIPES = {
         12,
         (_SIMULATED,),
         _COSTS,
-        {**_THREE_WEIGHTS, AIR_TRAPPING: 0.2},
+        {**_THREE_WEIGHTS, AIR_TRAPPING: 0.16},
     ),
 }
 

@@ -24,13 +24,12 @@ def validated_model(key: str, samples: Samples) -> ParenchymaModel:
         train, test = folds != fold, folds == fold
         guesses[test] = _guesses(fit(key, samples[train], _tuned(key, samples[train], folds[train])), samples[test])
     setting = _tuned(key, samples, folds)
+    varied = _scores(classes, kinds.repeat(RECIPES[key].copies), guesses[:, 1:].ravel())
     accuracy = {
         "scheme": "five contiguous-block folds, tuning nested",
         "setting": setting,
         **_scores(classes, kinds, guesses[:, 0]),
-        "mean_sensitivity_on_varied_copies": _scores(
-            classes, kinds.repeat(guesses.shape[1] - 1), guesses[:, 1:].ravel()
-        )["mean_sensitivity"],
+        "mean_sensitivity_on_varied_copies": varied["mean_sensitivity"],
     }
     if AIR_TRAPPING in classes:
         accuracy["real_patches_claimed"] = float(np.mean(guesses[kinds != AIR_TRAPPING, 0] == AIR_TRAPPING))
