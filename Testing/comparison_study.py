@@ -18,7 +18,7 @@ from Testing.synthetic_prior import LIDC_BREATH, with_balls
 
 OWN_NODULES = [(73.1, 73.8, -191.5), (22.2, -47.6, -171.5), (-46.7, -29.5, -169.0), (75.5, 71.4, -211.5)]
 KINDS = ("Stable", "Grown", "New", "New, with a twin 3 mm away")
-SEEDS, PER_SCAN, APART_MM, SOLID_HU = (11, 12, 13), 40, 38, 20
+SEEDS, PER_SCAN, APART_MM, SOLID_HU = (21, 22, 23), 40, 38, 20
 
 
 def places(scan, rng):

@@ -35,7 +35,10 @@ def usual_recipe(current: Scan, prior: Scan) -> None:
     method.SetSmoothingSigmasPerLevel([5, 0])
     method.SetInitialTransform(sitk.CenteredTransformInitializer(fixed + 1000, moving + 1000, sitk.AffineTransform(3)))
     moved = sitk.Resample(moving, fixed, method.Execute(fixed, moving), sitk.sitkLinear, -1000)
-    sitk.FastSymmetricForcesDemonsRegistration(fixed, moved, [1.5] * 3, 50)
+    demons = sitk.FastSymmetricForcesDemonsRegistrationFilter()
+    demons.SetNumberOfIterations(50)
+    demons.SetStandardDeviations(1.5)
+    demons.Execute(fixed, moved)
 
 
 def run():

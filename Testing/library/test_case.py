@@ -189,6 +189,10 @@ def test_another_patient_clears_the_inputs():
     assert Case.for_scan(scan_of(), replace(Case.for_scan(scan_of()), context="screening")).context is None
 
 
+def test_an_impossible_age_in_dicom_counts_as_not_given():
+    assert Case.for_scan(scan_of(age_years=999)).patient.age_years is None
+
+
 def test_a_prior_of_another_patient_a_later_date_or_the_same_series_is_refused():
     case = Case.for_scan(scan_of(patient_id="A", study_date=TODAY, series_uid="1.2"))
     with pytest.raises(OtherPatientError):

@@ -7,7 +7,7 @@ from itertools import count
 
 from lungcad.case.facts import ScanFacts
 from lungcad.case.finding import Finding
-from lungcad.guidelines.inputs import CaseCalls, Context, Patient
+from lungcad.guidelines.inputs import MAX_AGE_YEARS, CaseCalls, Context, Patient
 from lungcad.scan import Point, Scan
 
 
@@ -30,13 +30,15 @@ class Case:
         The inputs of `previous` carry over only where both scans name the same patient.
         """
         facts, info = ScanFacts.of(scan), scan.info
+        # De-identification may leave an age such as 999.
+        age_years = info.age_years if (info.age_years or 0) <= MAX_AGE_YEARS else None
         if previous is None or facts.patient_key is None or facts.patient_key != previous.scan.patient_key:
-            return cls(facts, patient=Patient(info.age_years, info.sex))
+            return cls(facts, patient=Patient(age_years, info.sex))
         known = previous.patient
         same_day = facts.study_date is not None and facts.study_date == previous.scan.study_date
         patient = replace(
             known,
-            age_years=known.age_years if same_day and info.age_years is None else info.age_years,
+            age_years=known.age_years if same_day and age_years is None else age_years,
             sex=info.sex or known.sex,
             nodule_count=known.nodule_count if same_day else None,
         )

@@ -2,10 +2,9 @@
 
 import hashlib
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -69,11 +68,11 @@ def read_cohort(path: Path, analysis: Analysis | None = None) -> tuple[Analysis,
     cases: dict[tuple[str, Path | None, str], list[Row]] = defaultdict(list)
     for row in table.rows:
         cases[row.text("id"), _path(row, "scan"), row.text("series")].append(row)
-    taken: set[str] = set()
+    taken: Counter[str] = Counter()
     return analysis, [_entry(rows, analysis, taken) for rows in cases.values()]
 
 
-def _entry(rows: list[Row], analysis: Analysis, taken: set[str]) -> Entry:
+def _entry(rows: list[Row], analysis: Analysis, taken: Counter[str]) -> Entry:
     first = rows[0]
     series = None if first.is_missing("series") else first.text("series")
     # A scan's path may hold the patient's name, so a case without an ID is named by a digest of it.
@@ -135,11 +134,10 @@ def _count(row: Row, column: str) -> int | None:
     return row.integer(column)
 
 
-def _folder(case_id: str, taken: set[str]) -> str:
+def _folder(case_id: str, taken: Counter[str]) -> str:
     name = re.sub(r"[^\w-]+", "_", case_id).strip("_-")[:60] or "case"
     if _RESERVED_ON_WINDOWS.fullmatch(name):
         name = f"case-{name}"
-    numbered = (name if number == 1 else f"{name}_{number}" for number in count(1))
-    name = next(candidate for candidate in numbered if candidate.casefold() not in taken)
-    taken.add(name.casefold())
-    return name
+    taken[name.casefold()] += 1
+    number = taken[name.casefold()]
+    return name if number == 1 else _folder(f"{name[:50]}_{number}", taken)

@@ -8,6 +8,8 @@ from lungcad.errors import InputError
 from lungcad.nodule.result import NoduleType
 from lungcad.scan.info import Sex
 
+MAX_AGE_YEARS = 125
+
 Context = Literal["screening", "incidental"]
 Lobe = Literal[
     "right upper lobe", "right middle lobe", "right lower lobe", "left upper lobe", "lingula", "left lower lobe"
@@ -44,8 +46,8 @@ class Patient:
     """In Fleischner's sense."""
 
     def __post_init__(self) -> None:
-        if self.age_years is not None and not 0 <= self.age_years <= 125:
-            raise InputError(f"The age must be 0 to 125 years, not {self.age_years}.")
+        if self.age_years is not None and not 0 <= self.age_years <= MAX_AGE_YEARS:
+            raise InputError(f"The age must be 0 to {MAX_AGE_YEARS} years, not {self.age_years}.")
         if self.nodule_count is not None and self.nodule_count < 0:
             raise InputError(f"The nodule count cannot be {self.nodule_count}.")
 
