@@ -110,12 +110,12 @@ def evaluate(
     plus_minus: Annotated[tuple[int, int], typer.Option(metavar="L R", help="selection: PTA's l and r.")] = (3, 2),
     sizes: Annotated[
         list[int] | None,
-        typer.Option("--size", help="bins, window: a size to try, in place of the paper's. Repeat it."),
+        typer.Option("--size", metavar="N", help="bins, window: a size to try, in place of the paper's. Repeat it."),
     ] = None,
     gammas: Annotated[
-        list[float] | None, typer.Option("--try-gamma", min=1e-9, help="svm: a gamma. Repeat it.")
+        list[float] | None, typer.Option("--try-gamma", metavar="X", min=1e-9, help="svm: a gamma. Repeat it.")
     ] = None,
-    costs: Annotated[list[float] | None, typer.Option("--try-cost", min=1e-9, help="svm: a cost. Repeat it.")] = None,
+    costs: Annotated[list[float] | None, typer.Option("--try-cost", metavar="X", min=1e-9, help="svm: a cost. Repeat it.")] = None,
     classes: Classes = None,
     names: Features = None,
     window: Window = None,

@@ -75,7 +75,7 @@ def search_weights(
                 return -tried[weights]
 
             first = np.array([getattr(start, name) for name in _SEARCHED])
-            simplex = np.vstack([first, first + np.diag(np.maximum(np.abs(first), 0.3))])
+            simplex = np.vstack([first, first + np.diag(np.maximum(0.4 * np.abs(first), 0.15))])
             bounds = [(None if name == "balloon" else 0, None) for name in _SEARCHED]
             options = {"initial_simplex": simplex, "maxfev": evaluations, "xatol": 0.02, "fatol": 1e-3}
             optimize.minimize(cost, first, method="Nelder-Mead", bounds=bounds, options=options)
