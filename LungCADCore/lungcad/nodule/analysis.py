@@ -7,7 +7,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from lungcad.errors import InputError
-from lungcad.nodule.boundary import MAX_EXTENT_MM, BoundaryModel, load_boundary_model
+from lungcad.nodule.boundary import BoundaryModel, load_boundary_model
 from lungcad.nodule.description import describe
 from lungcad.nodule.measurements import measure
 from lungcad.nodule.outline import Outline, draw_outline
@@ -17,12 +17,14 @@ from lungcad.nodule.result import Nodule
 from lungcad.nodule.score import ScoreModel, load_score_model
 from lungcad.nodule.surface import radius_map
 from lungcad.nodule.traits import load_trait_model
+from lungcad.nodule.voi import check_surroundings
 from lungcad.scan import Grid, Point, Scan
 from lungcad.scan.checks import check_point
 from lungcad.scan.info import Sex
 from lungcad.scan.labels import as_labels, labels_on_grid
 
 ModelChoice = ScoreModel | str | Path | None
+MAX_IMPORTED_MM = 150.0
 _MARGIN_VOXELS = 2
 
 
@@ -109,10 +111,11 @@ def _imported(scan: Scan, image: sitk.Image) -> Outline:
     if not mask.any():
         raise InputError("The outline covers no voxel of this scan. It may belong to another scan.")
     outline = Outline(mask, region).part(mask)
+    check_surroundings(scan, scan.grid.spacing_mm * [part.start for part in outline.region])
     extent_mm = (scan.grid.spacing_mm * outline.mask.shape).max()
-    if extent_mm > 1.5 * MAX_EXTENT_MM:
+    if extent_mm > MAX_IMPORTED_MM:
         raise InputError(
-            f"The outline spans {extent_mm:.0f} mm, and the limit is {1.5 * MAX_EXTENT_MM:.0f} mm. Is it one nodule?"
+            f"The outline spans {extent_mm:.0f} mm, and the limit is {MAX_IMPORTED_MM:.0f} mm. Is it one nodule?"
         )
     return outline
 

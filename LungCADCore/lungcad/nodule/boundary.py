@@ -17,7 +17,7 @@ from lungcad.scan import Scan
 
 KIND = "nodule outline"
 SHIPPED_BOUNDARY = SHIPPED / "nodule-outline.npz"
-MAX_EXTENT_MM = 100.0
+MAX_EXTENT_MM = 90.0
 REACH_MM = 4.0
 """How far beside a nodule a click may lie."""
 _SURE = 7.0
@@ -57,9 +57,17 @@ class Boundary:
         surrounded = np.linalg.norm(offsets_mm.mean(axis=0)) < 0.5 * distances_mm.mean()
         return 0.0 if surrounded else float(distances_mm.min() - self.view.voxel_mm / 2)
 
+    @property
+    def spills(self) -> bool:
+        """Whether the object reaches the view's side, so that it may go on beyond."""
+        return bool(np.abs(self.voxels_mm - self.view.center_mm).max() > (VIEW / 2 - 1) * self.view.voxel_mm)
+
     def reaches(self, click_mm: np.ndarray) -> bool:
         """Whether a click may have meant this nodule. The rim and spicules of a large one are less sure."""
-        return self.gap_mm(click_mm) <= max(REACH_MM, 4.5 * self.view.voxel_mm)
+        if self.gap_mm(click_mm) > max(REACH_MM, 4.5 * self.view.voxel_mm):
+            return False
+        # What fits no view is the heart, the aorta or the diaphragm.
+        return not self.spills and np.ptp(self.voxels_mm, axis=0).max() < MAX_EXTENT_MM
 
     def at(self, axes_mm: Iterable[np.ndarray]) -> np.ndarray:
         """The log odds of being inside the nodule, at these positions along each axis."""
@@ -120,6 +128,6 @@ def _fitted(boundary: Boundary) -> View:
     """The view that suits what was found in this one."""
     voxel_mm = boundary.view.voxel_mm
     extent_mm = np.ptp(boundary.voxels_mm, axis=0).max() + voxel_mm
-    if np.abs(boundary.voxels_mm - boundary.view.center_mm).max() > (VIEW / 2 - 1) * voxel_mm:
-        extent_mm *= 1.4  # it reaches the view's side, so it may be larger
+    if boundary.spills:
+        extent_mm *= 1.4
     return View(boundary.voxels_mm.mean(axis=0), voxel_for(min(extent_mm, MAX_EXTENT_MM)))

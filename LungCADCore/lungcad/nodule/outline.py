@@ -13,7 +13,7 @@ from lungcad.nodule.lung_mask import local_lung_mask
 from lungcad.nodule.partial_volume import MARGIN_MM, true_to_volume
 from lungcad.nodule.regions import bounding_box, largest_object, object_nearest
 from lungcad.nodule.request import Box, ContourWeights, Corrections
-from lungcad.nodule.voi import Voi, cut_to_fit, position_of
+from lungcad.nodule.voi import Voi, check_surroundings, cut_to_fit, position_of
 from lungcad.scan import Point, Scan
 
 MIN_PRESENCE = -1.0
@@ -43,6 +43,7 @@ def draw_outline(
     if box and not _in_box(np.array(click), box):
         raise InputError("The click lies outside the VOI box. Move the box or remove it.")
     click_mm = position_of(scan, click)
+    check_surroundings(scan, click_mm)
     if weights.learned:
         voi, field = _learned_contour(scan, click_mm, weights, model, insist=bool(corrections.include))
     else:

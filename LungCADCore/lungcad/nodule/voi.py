@@ -10,9 +10,20 @@ import numpy as np
 
 from lungcad.nodule.resampling import resample
 from lungcad.scan import Grid, Scan
-from lungcad.scan.checks import check_hounsfield
+from lungcad.scan.checks import check_finite, check_hounsfield
 
 LIMITS_HU = (-1024.0, 3071.0)
+_SAMPLE_MM = 70.0
+
+
+def check_surroundings(scan: Scan, position_mm: np.ndarray) -> None:
+    """Refuse values that are not HU. A sparse sample reaches far enough to meet air from inside the heart or spine."""
+    box = tuple(
+        slice(max(round((at - _SAMPLE_MM) / step), 0), round((at + _SAMPLE_MM) / step) + 1, max(round(5 / step), 1))
+        for at, step in zip(position_mm, scan.grid.spacing_mm, strict=True)
+    )
+    sample = scan.array[box]
+    check_hounsfield(sample[np.isfinite(sample)])
 
 
 def sample_hu(scan: Scan, axes_mm: np.ndarray | list[np.ndarray], limits_hu: tuple[float, float]) -> np.ndarray:
@@ -22,7 +33,7 @@ def sample_hu(scan: Scan, axes_mm: np.ndarray | list[np.ndarray], limits_hu: tup
 
 
 def _checked(values: np.ndarray, limits_hu: tuple[float, float]) -> np.ndarray:
-    check_hounsfield(values)
+    check_finite(values)
     return np.clip(values, *limits_hu, dtype=np.float32)
 
 

@@ -40,11 +40,16 @@ def check_hounsfield(values: np.ndarray) -> None:
         return
     # One NaN spoils the sum, which needs no array of flags.
     with np.errstate(all="ignore"):
-        if values.dtype.kind == "f" and not np.isfinite(values.sum(dtype=np.promote_types(values.dtype, "f4"))):
-            raise InputError("The scan holds NaN or infinite values, where CT has Hounsfield units (HU).")
+        check_finite(values)
     strides = tuple(slice(None, None, max(1, size // _SAMPLES_PER_AXIS)) for size in values.shape)
     if cause := _why_not_hounsfield(values[strides].ravel()):
         raise InputError(f"The values are not in Hounsfield units (HU): {cause}. Use the original CT.")
+
+
+def check_finite(values: np.ndarray) -> None:
+    """Raise `InputError` if any value is NaN or infinite."""
+    if values.dtype.kind == "f" and not np.isfinite(values.sum(dtype=np.promote_types(values.dtype, "f4"))):
+            raise InputError("The scan holds NaN or infinite values, where CT has Hounsfield units (HU).")
 
 
 def _why_not_hounsfield(sample: np.ndarray) -> str | None:
