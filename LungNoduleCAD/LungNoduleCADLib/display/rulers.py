@@ -16,6 +16,8 @@ from LungNoduleCADLib.logic.places import diameters_of
 from LungNoduleCADLib.logic.store import Store
 
 _ENDS = 4
+_CLEARANCE = " " * 6
+"""Keeps a length's first digit from under the outline."""
 
 
 class Rulers:
@@ -61,5 +63,7 @@ class Rulers:
             if line.node:
                 # A label runs from its point to the viewer's right, so it goes on the end that lies that way.
                 ends = sorted(points[2 * n : 2 * n + 2], key=lambda point: point[0] + point[1] / 100 + point[2] / 10**4)
-                length = f"  {millimetres(Ruler(*ends).length_mm)}" if self._labelled and len(ends) == 2 else ""
+                length = (
+                    f"{_CLEARANCE}{millimetres(Ruler(*ends).length_mm)}" if self._labelled and len(ends) == 2 else ""
+                )
                 line.write([Mark(ends[0]), Mark(ends[1], length)] if len(ends) == 2 else [])

@@ -91,12 +91,11 @@ def _legend(model: Any) -> Any:
         with slicer.util.NodeModify(legend := colours.AddDefaultColorLegendDisplayNode(model)):
             legend.SetTitleText(_("Radius (mm)"))
             legend.SetLabelFormat("%.1f")
-            legend.SetNumberOfLabels(3)
-            legend.SetSize(0.13, 0.55)
+            legend.SetNumberOfLabels(5)
+            legend.SetSize(0.07, 0.65)
             for text in (legend.GetTitleTextProperty(), legend.GetLabelTextProperty()):
                 text.SetFontFamilyToArial()
-                text.SetFontSize(16)
-            legend.SetPosition(0.97, 0.5)
+            legend.SetPosition(0.98, 0.75)
     return legend
 
 
