@@ -151,6 +151,11 @@ def test_running_again_does_only_what_is_missing_or_changed(study, slab, in_proc
     assert redone(replace(settings, context="screening")) == ["a", "b", "c"]
 
 
+def test_a_worker_with_other_models_does_not_run_the_case(study, in_process, monkeypatch):
+    monkeypatch.setattr("lungcad.cohort.work.software_digest", lambda settings: "another")
+    assert "other models" in run_cohort(many(study, "a"), study / "out").problems[0]["reason"]
+
+
 def test_a_cancelled_run_says_which_cases_were_not_run(study, in_process):
     def cancel(done, total):
         if done:

@@ -28,9 +28,9 @@ class Settings:
 
 
 def software_digest(settings: Settings) -> str:
-    """Changes with the release, with any shipped model, and with the user's model file."""
+    """Changes with the release, with the analysis's shipped models, and with the user's model file."""
     own = [Path(settings.model)] if settings.model and Path(settings.model).is_absolute() else []
     digest = hashlib.sha256(__version__.encode())
-    for path in [*sorted(SHIPPED.glob("*.npz")), *own]:
+    for path in [*sorted(SHIPPED.glob(f"{settings.analysis}-*.npz")), *own]:
         digest.update(path.read_bytes())
     return digest.hexdigest()
