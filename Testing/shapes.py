@@ -43,7 +43,7 @@ def scene(nodule, *, hu=30, others=None, other_hu=30, spacing_mm=(0.8, 0.7, 0.7)
     steps = np.diag(spacing_mm)[:, ::-1]
     grid = Grid(shape, -(np.array(shape) / 2 - 0.3) @ steps, steps)
     points = grid.to_lps(np.moveaxis(np.indices(shape), 0, -1))
-    layers = np.linspace(-0.5, 0.5, 2 * round(spacing_mm[0]) + 1)[1::2]
+    layers = np.linspace(-0.5, 0.5, 2 * int(np.ceil(spacing_mm[0])) + 1)[1::2]
     values = np.zeros(shape)
     for layer in layers:
         at = points + layer * steps[0]

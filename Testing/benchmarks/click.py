@@ -37,7 +37,9 @@ def run():
     if not DATA.is_dir():
         raise Unavailable("needs the real nodules in ../shared/data")
     warm_up()
-    cases = [(case.read_scan(), case.point) for case in read_cases(DATA / "nodules" / "volumes.csv") if case.readers >= 3]
+    cases = [
+        (case.read_scan(), case.point) for case in read_cases(DATA / "nodules" / "volumes.csv") if case.readers >= 3
+    ]
     cubes = [(scan, point) for scan, point in cases if scan.grid.shape == (51, 51, 51)]
     pairs = [(seconds(partial(analyze_nodule, *cube)), peer_seconds(*cube)) for cube in cubes]
     ours, peer = map(statistics.median, zip(*pairs, strict=True))

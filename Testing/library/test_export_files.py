@@ -89,7 +89,7 @@ def test_page_table_and_json_give_the_same_numbers(nodules):
         assert float(row["volume_mm3"]) == pytest.approx(nodule.volume_mm3)
         assert float(row["mean_diameter_mm"]) == pytest.approx(finding.diameters.mean_mm)
         assert f"{nodule.volume_mm3:,.0f} mm³" in text
-        assert f"Malignancy score {nodule.malignancy:.2f}" in text
+        assert f"Malignancy score {nodule.score.text}" in text
     assert (stored[0]["category"], stored[0]["location"]) == ("4A", "right lung")
 
 
@@ -209,6 +209,12 @@ def test_report_text_gives_one_line_a_nodule_with_lobe_series_and_image():
     assert "solid part" in lines[1]
     assert lines[2].startswith("Overall: Lung-RADS v2022: 4B")
     assert MARKED_ONLY in lines[3]
+
+
+def test_report_text_keeps_a_warning_on_the_size_beside_the_size():
+    first = case().findings[0]
+    cut = replace(first, nodule=replace(first.nodule, warnings=("The scan's edge cuts it.",)))
+    assert report_text(case().with_finding(cut)).splitlines()[0].endswith("The scan's edge cuts it.")
 
 
 def test_results_of_another_scan_are_refused_and_nothing_is_written(tmp_path):

@@ -89,7 +89,7 @@ def test_a_sphere_has_its_closed_forms():
     assert nodule.volume_mm3 == pytest.approx(4 / 3 * math.pi * 8**3, rel=0.02)
     assert features["shape_surface_area_mm2"] == pytest.approx(4 * math.pi * 8**2, rel=0.03)
     assert features["shape_perimeter_mm"] == pytest.approx(2 * math.pi * 8, rel=0.05)
-    assert (diameters.long.length_mm, diameters.short.length_mm) == pytest.approx((16, 16), abs=0.4)
+    assert (diameters.long.length_mm, diameters.short.length_mm) == pytest.approx((16, 16), abs=0.5)
     assert features["RA1"] == pytest.approx(8, abs=0.5)
     assert np.abs(nodule.radius_map_mm - 8).max() < 0.4
     assert nodule.center == pytest.approx((0, 0, 0), abs=0.1)

@@ -82,7 +82,8 @@ def test_a_whole_case_is_read_with_clicks_saved_and_found_as_it_was(host, series
     host.press("exportButton")
     assert {"report.html", "seg.dcm", "sr.dcm"} <= {path.name for path in (tmp_path / "lungcad-nodules").iterdir()}
     written = json.loads((tmp_path / "lungcad-nodules" / "nodules.json").read_text(encoding="utf-8"))["nodules"]
-    assert [f"{nodule['malignancy']:.2f}" for nodule in written] == [row["Score"] for row in reader.rows()]
+    shown = [float(row["Score"].lstrip("<>")) for row in reader.rows()]
+    assert [nodule["malignancy"] for nodule in written] == pytest.approx(shown, abs=0.01)
 
     def everything():
         shown = [reader.text(name) for name in ("noduleSizes", "noduleRule", "comparison", "nameEdit")]

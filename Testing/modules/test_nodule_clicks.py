@@ -47,7 +47,7 @@ def test_one_click_shows_the_librarys_outline_surface_map_sizes_and_score(host, 
     nodule = analyze_nodule(phantom().scan, SPICULATED)
 
     (row,) = reader.rows()
-    assert (row["Site"], row["mm³"], row["Score"]) == ("Left", f"{nodule.volume_mm3:.0f}", f"{nodule.malignancy:.2f}")
+    assert (row["Site"], row["mm³"], row["Score"]) == ("Left", f"{nodule.volume_mm3:.0f}", nodule.score.text)
     assert SCORE_MEANING in reader.text("scoreMeaning")
     assert unwrap(host.find("radiusMap")).pixmap().width() == 380
     segment = read_segment(reader.drawing.outlines.node, "1", reader.logic.ct)

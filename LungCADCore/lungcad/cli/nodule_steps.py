@@ -88,10 +88,11 @@ def summary(case: Case) -> str:
     assessment, lines = assess(case), []
     for assessed in assessment.findings:
         nodule, risk = assessed.finding.nodule, assessed.risk
-        lines.append(nodule_line(case, assessed) + (f" Score {nodule.malignancy:.2f}." if nodule else ""))
-        lines += [
-            f"  {text}" for text in (risk and risk.probability is not None and risk.text, *assessed.notes) if text
-        ]
+        line = nodule_line(case, assessed)
+        lines.append(line + (f" Score {nodule.score.text}." if nodule else ""))
+        if risk is not None and risk.probability is not None:
+            lines.append(f"  {risk.text}")
+        lines += [f"  {note}" for note in assessed.notes if note not in line]
     if case.context is not None:
         lines.append(f"Overall: {verdict_text(assessment.verdict)}")
     lines += assessment.notes

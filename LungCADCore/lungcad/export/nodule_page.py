@@ -55,7 +55,7 @@ def nodule_page(
 ) -> Element:
     patient = case.patient
     about: list[Fact] = [
-        *scan_facts(scan, show_patient_name),
+        *scan_facts(scan, case.scan.study_date, show_patient_name),
         ("Age, sex", joined(None if patient.age_years is None else f"{patient.age_years} years", patient.sex)),
         ("Context", case.context),
         ("Prior scan", str(case.prior_scan.study_date or "undated") if case.prior_scan else None),
@@ -108,7 +108,7 @@ def _summary(case: Case, assessment: Assessment) -> Element:
                 f"{nodule.volume_mm3:,.0f} mm³" if nodule else _NONE,
                 assessed.change or _NONE,
                 assessed.verdict.label if case.context else _NONE,
-                f"{nodule.malignancy:.2f}" if nodule else _NONE,
+                nodule.score.text if nodule else _NONE,
             ]
         )
     return el(
@@ -169,7 +169,7 @@ def _score(score: Score) -> Element:
     )
     reasons = [raising and f"Raised by: {raising}.", lowering and f"Lowered by: {lowering}.", among]
     explanation = " ".join(["From 0 to 1; not a probability of cancer.", *filter(None, reasons)])
-    return el("p.score", el("b", f"Malignancy score {score.value:.2f}"), el("span.fine", explanation))
+    return el("p.score", el("b", f"Malignancy score {score.text}"), el("span.fine", explanation))
 
 
 def _key_images(scan: Scan, finding: Finding, prior: Scan | None) -> list[Element]:

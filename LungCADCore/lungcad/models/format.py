@@ -49,7 +49,7 @@ def read_model(path: Path, kind: str) -> ModelFile:
         content = path.read_bytes()
         with np.load(io.BytesIO(content), allow_pickle=False) as stored:
             arrays = dict(stored)
-        header = json.loads(arrays.pop("header").tobytes())
+        header = json.loads(np.asarray(arrays.pop("header")).tobytes())
         if header["format"] != _FORMAT:
             raise ValueError("its header names another format")
         version, found = int(header["format_version"]), header["kind"]

@@ -8,48 +8,47 @@ class Trait(NamedTuple):
     name: str
     prefixes: tuple[str, ...]
     """The features that describe it."""
-    gauge: str
+    gauge: str = ""
     """The feature that says which way a nodule differs from the typical one."""
-    above: str
-    below: str
+    above: str = ""
+    below: str = ""
+    suspicious: int = 0
+    """1 if a high gauge is known to raise suspicion, -1 if to lower it, and 0 if it can do either."""
 
-    def wording(self, features: Mapping[str, float], typical: Mapping[str, float]) -> str:
-        if self.gauge not in typical:  # a model trained on a table without that column
+    def wording(self, features: Mapping[str, float], typical: Mapping[str, float], effect: float) -> str:
+        """The trait with its direction; its bare name where other features than the gauge must have caused the effect."""
+        if self.gauge not in typical:
             return self.name
-        return self.above if features[self.gauge] > typical[self.gauge] else self.below
+        side = 1 if features[self.gauge] > typical[self.gauge] else -1
+        if side * self.suspicious * effect < 0:
+            return self.name
+        return self.above if side > 0 else self.below
 
 
 _SIZE = ("size_", "shape_volume", "shape_surface", "shape_longest", "shape_perimeter", "shape_section", "RA1")
 _ROUNDNESS = ("shape_elongation", "shape_flatness", "form_axis")
+_DENSITY = ("density_", "ct_mean", "ct_min")
+_STREAKS = ("streaks_", "rls_")
 _TRAITS = (
-    Trait("size", _SIZE, "shape_volume_mm3", "larger size than most", "smaller size than most"),
-    Trait("roundness", _ROUNDNESS, "shape_flatness", "round form", "flat or elongated form"),
-    Trait("contour", ("shape_", "form_", "RA"), "shape_solidity", "smooth contour", "lobulated or irregular contour"),
-    Trait("calcium", ("calcium_", "ct_max"), "calcium_share", "calcification", "no calcification"),
-    Trait("density", ("density_", "ct_mean", "ct_min"), "density_core", "high density", "low or ground-glass density"),
-    Trait("evenness of density", ("mixed_", "ct_"), "mixed_core_sd", "uneven density", "even density"),
-    Trait("margin", ("margin_", "gradient_", "PF"), "margin_sharpness", "sharp margin", "ill-defined margin"),
+    Trait("its size", _SIZE, "shape_volume_mm3", "large size", "small size", 1),
+    Trait("its form", _ROUNDNESS, "shape_flatness", "a round form", "a flat or elongated form", 1),
     Trait(
-        "texture around it",
-        ("streaks_", "rls_"),
-        "streaks_strength",
-        "spicules or vessels around it",
-        "clear lung around it",
+        "its contour", ("shape_", "form_", "RA"), "form_spicule_share", "an irregular contour", "a smooth contour", 1
     ),
+    Trait("its densest part", ("calcium_", "ct_max"), "calcium_share", "calcification", "no calcification", -1),
+    Trait("its density", _DENSITY, "density_core", "high density", "low density"),
+    Trait("its inner texture", ("mixed_", "ct_"), "mixed_core_sd", "uneven density", "even density", 1),
+    Trait("its margin", ("margin_", "gradient_", "PF"), "margin_sharpness", "a sharp margin", "an ill-defined margin"),
+    Trait("the markings around it", _STREAKS, "streaks_near", "spicules or vessels at it", "clear lung around it", 1),
     Trait(
-        "attachments",
-        ("contact_",),
-        "contact_share",
-        "contact with the pleura or vessels",
-        "little contact with pleura or vessels",
+        "its attachments", ("contact_",), "contact_share", "contact with pleura or vessels", "lying free in the lung"
     ),
-    Trait("lung around it", ("lung_",), "lung_median", "dense lung around it", "lucent lung around it"),
-    Trait("slice spacing", ("scan_",), "scan_log_slice_step", "thick slices", "thin slices"),
+    Trait("the lung around it", ("lung_",), "lung_median", "dense lung around it", "lucent lung around it"),
+    Trait("the slice spacing", ("scan_",)),
     Trait("age", ("age",), "age", "older age", "younger age"),
-    Trait("sex", ("sex",), "sex", "male sex", "female sex"),
+    Trait("sex", ("sex",)),
 )
 
 
 def trait_of(feature: str) -> Trait:
-    own = Trait(feature, (feature,), feature, f"high {feature}", f"low {feature}")
-    return next((trait for trait in _TRAITS if feature.startswith(trait.prefixes)), own)
+    return next((trait for trait in _TRAITS if feature.startswith(trait.prefixes)), Trait(feature, (feature,)))

@@ -84,6 +84,11 @@ class Score:
     above_malignant: float
     """The share of the training nodules rated malignant that score lower."""
 
+    @property
+    def text(self) -> str:
+        """The value as it is shown. It is never rounded to 0 or 1, which would read as certainty."""
+        return "<0.01" if self.value < 0.005 else ">0.99" if self.value >= 0.995 else f"{self.value:.2f}"
+
 
 @dataclass(frozen=True, eq=False)
 class Nodule:

@@ -100,7 +100,8 @@ class ScoreModel:
         rows = [row, *(np.where([owner == trait for owner in owners], typical, row) for trait in traits)]
         own, *others = self.log_odds(np.array(rows)).tolist()
         reasons = [
-            Reason(t.wording(features, self.typical), own - other) for t, other in zip(traits, others, strict=True)
+            Reason(t.wording(features, self.typical, own - other), own - other)
+            for t, other in zip(traits, others, strict=True)
         ]
         reasons.sort(key=lambda reason: -abs(reason.effect))
         value = float(expit(own))

@@ -33,9 +33,7 @@ class Summary:
         nodule = finding.nodule if finding else None
         widgets.show_text(self._sizes, _sizes(finding) if finding else "")
         widgets.show_text(self._warnings, " ".join(nodule.warnings) if nodule else "")
-        score = nodule and _("Score {value:.2f}. {meaning}").format(
-            value=nodule.malignancy, meaning=nodule.score.meaning
-        )
+        score = nodule and _("Score {value}. {meaning}").format(value=nodule.score.text, meaning=nodule.score.meaning)
         widgets.show_text(self._score, score or "")
         background = self._map.palette.color(qt.QPalette.Window).name()
         if self._drawn != (nodule, background):

@@ -97,5 +97,5 @@ def _cells(assessed: FindingAssessment) -> list[tuple[str, str]]:
         (f"{nodule.volume_mm3:.0f}" if nodule else "", ""),
         (assessed.change, assessed.growth.text if assessed.growth else assessed.change),
         (assessed.verdict.label, verdict_text(assessed.verdict)),
-        (f"{nodule.malignancy:.2f}", nodule.score.meaning) if nodule else ("", ""),
+        (nodule.score.text, nodule.score.meaning) if nodule else ("", ""),
     ]

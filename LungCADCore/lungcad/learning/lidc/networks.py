@@ -6,18 +6,19 @@ import numpy as np
 import torch
 
 from lungcad.learning.lidc.data import CREDIT, FOLDS, WHOLE_CHEST, Lidc, Rated
-from lungcad.learning.outline.examples import Examples, Outlined, outlined
+from lungcad.learning.outline.decoys import find_decoys
+from lungcad.learning.outline.examples import Decoy, Examples, Outlined, outlined, without_nodule
 from lungcad.learning.outline.fitting import BATCH, fit
 from lungcad.learning.outline.unet import UNet, export_weights, probe
 from lungcad.learning.parallel import Stages
 from lungcad.models.format import write_model
-from lungcad.nodule.boundary import KIND, SHIPPED_BOUNDARY
+from lungcad.nodule.boundary import KIND, SHIPPED_BOUNDARY, BoundaryModel
 from lungcad.scan import Scan
 from lungcad.scan.reading import read_scan
 
 BASE_CYCLES = ((1_500, 4e-3), (12_000, 4e-3), (8_000, 2.5e-3))
 """The steps and the peak learning rate of each cycle."""
-FURTHER_CYCLES = ((2_500, 1.2e-3),)
+FURTHER_CYCLES = ((3_000, 1.5e-3),)
 
 
 def train_networks(lidc: Lidc, paths: dict[int, Path], stages: Stages) -> None:
@@ -25,18 +26,28 @@ def train_networks(lidc: Lidc, paths: dict[int, Path], stages: Stages) -> None:
     torch.set_num_threads(1)
     cases = {nodule: _outlined(nodule) for nodule in lidc.slabs + lidc.volumes}
     chest, thin = _backgrounds(lidc)
+    decoys: list[tuple[int | None, Decoy]] = []
 
     def train(name: str, seen: set[int | None], network: UNet | None) -> UNet:
         slabs = [cases[n] for n in lidc.slabs if n.fold in seen for _ in range(_repeats(n))]
         volumes = [cases[n] for n in lidc.volumes if n.fold in seen] if network else []
         backgrounds = [chest] * (2 + len(volumes) // 5) + [thin] * (1 + len(volumes) // 10) + volumes
+        examples = Examples(slabs, volumes, backgrounds, [decoy for fold, decoy in decoys if fold in seen])
         for steps, rate in FURTHER_CYCLES if network else BASE_CYCLES:
             with stages(f"Training the {name} network") as progress:
-                network = fit(Examples(slabs, volumes, backgrounds), steps, rate, network, progress)
+                network = fit(examples, steps, rate, network, progress)
         assert network
         return network
 
     base = train("base", {None}, None)
+    rng = np.random.default_rng(0)
+    model = BoundaryModel({name: array.astype(np.float32) for name, array in export_weights(base).items()}, "")
+    places = [(None, chest, 700), (None, thin, 250), *((n.fold, cases[n], 14) for n in lidc.volumes)]
+    places += [(n.fold, without_nodule(cases[n], rng), 2) for n in lidc.slabs[::6]]
+    with stages("Finding decoys") as progress:
+        for done, (owner, case, clicks) in enumerate(places, start=1):
+            decoys += [(owner, decoy) for decoy in find_decoys(case, model, clicks, rng)]
+            progress(done, len(places))
     for fold in FOLDS:
         save_network(train(f"fold {fold}", {None, *FOLDS} - {fold}, base), paths[fold])
     save_network(train("shipped", {None, *FOLDS}, base), SHIPPED_BOUNDARY)
@@ -65,7 +76,6 @@ def _outlined(nodule: Rated) -> Outlined:
 def _backgrounds(lidc: Lidc) -> tuple[Outlined, Outlined]:
     def background(scan: Scan, nodules: list[Rated]) -> Outlined:
         marked = np.zeros(scan.grid.shape, bool)
-        marked[0, 0, 0] = True  # distances from nodules need one
         for nodule in nodules:
             voxels = scan.grid.to_index(nodule.scan.grid.to_lps(np.argwhere(nodule.bits)))
             marked[tuple(voxels.round().astype(int).T)] = True

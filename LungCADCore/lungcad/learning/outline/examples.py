@@ -34,7 +34,9 @@ class Outlined:
     @cached_property
     def places(self) -> list[np.ndarray]:
         """Voxels clear of nodules: those in lung, those on vessels in lung, and all."""
-        clear = ndimage.distance_transform_edt(~self.marked, self.spacing_mm) > _CLEARANCE_MM
+        clear = ~self.marked
+        if self.marked.any():
+            clear = ndimage.distance_transform_edt(clear, self.spacing_mm) > _CLEARANCE_MM
         lung = clear & (ndimage.uniform_filter(self.hu, np.ceil(14 / self.spacing_mm).astype(int)) < -450)
         lung &= ndimage.uniform_filter(np.minimum(self.hu, -850), (1, 21, 21)) > -945  # not the air around the patient
         return [np.flatnonzero(m if m.any() else clear) for m in (lung, lung & (self.hu > -450), clear)]
@@ -51,6 +53,13 @@ class Example(NamedTuple):
     present: np.float32
 
 
+class Decoy(NamedTuple):
+    """A view of something that is no nodule, but that an earlier network took for one."""
+
+    case: Outlined
+    view: View
+
+
 @dataclass(frozen=True)
 class Examples:
     """The sources of training views."""
@@ -59,8 +68,13 @@ class Examples:
     volumes: list[Outlined]
     backgrounds: list[Outlined]
     """Real 3D lung, into which nodules are pasted and from which empty views are cut."""
+    decoys: list[Decoy]
 
     def draw(self, rng: np.random.Generator) -> Example:
+        if self.decoys and rng.random() < 0.2:
+            case, view = self.decoys[rng.integers(len(self.decoys))]
+            nearby = View(view.center_mm + rng.normal(0, 0.6 * view.voxel_mm, 3), view.voxel_mm * rng.uniform(0.9, 1.1))
+            return _example(case, nearby, 1.0, present=False, rng=rng)
         chance = rng.random()
         slab = self.slabs[rng.integers(len(self.slabs))]
         background = self.backgrounds[rng.integers(len(self.backgrounds))]
@@ -86,6 +100,12 @@ def _added_slices(slab: Outlined) -> int:
 def _longer_lung(slab: Outlined, rng: np.random.Generator) -> np.ndarray:
     drift = rng.normal(0, 0.35, 2) * slab.spacing_mm[0] / slab.spacing_mm[1]
     return surroundings.continue_lung(slab.plain, _added_slices(slab), drift)
+
+
+def without_nodule(slab: Outlined, rng: np.random.Generator) -> Outlined:
+    """A slab continued without its nodule, so that the continuation's artefacts do not signal one."""
+    hu = _longer_lung(slab, rng)
+    return Outlined(hu, np.zeros(hu.shape, bool), slab.spacing_mm, np.zeros(hu.shape, bool))
 
 
 def _extended(slab: Outlined, background: Outlined, rng: np.random.Generator) -> Outlined:
@@ -173,12 +193,12 @@ def _empty(case: Outlined, center_mm: np.ndarray, rng: np.random.Generator) -> E
 
 
 def _emptied(slab: Outlined, rng: np.random.Generator) -> Example:
-    """A slab continued without its nodule, so that the continuation's artefacts do not signal one."""
-    hu = _longer_lung(slab, rng)
+    case = without_nodule(slab, rng)
+    hu = case.hu
     candidates = rng.normal(0, 5, (rng.choice([1, 30]), 3)) / slab.spacing_mm + np.array(hu.shape) / 2
     indices = np.clip(candidates, 0, np.array(hu.shape) - 1).astype(int)
     brightest = indices[np.argmin(np.abs(hu[tuple(indices.T)] + 350))]
-    return _empty(replace(slab, hu=hu), brightest * slab.spacing_mm, rng)
+    return _empty(case, brightest * slab.spacing_mm, rng)
 
 
 def _example(case: Outlined, view: View, zoom: float, present: bool, rng: np.random.Generator) -> Example:

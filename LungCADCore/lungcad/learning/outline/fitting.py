@@ -33,7 +33,7 @@ def fit(
         channels, inside, scored, present = (torch.from_numpy(np.stack(part)) for part in zip(*batch, strict=True))
         with torch.autocast("cpu", torch.bfloat16):
             logits, presence = network(channels)
-        loss = _outline_loss(logits.float(), inside, scored) + 0.15 * cross_entropy(presence.float(), present)
+        loss = _outline_loss(logits.float(), inside, scored) + 0.2 * cross_entropy(presence.float(), present)
         optimizer.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)

@@ -10,7 +10,7 @@ _SIDE = 40
 
 def simulate_nodule(spacing_mm: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """The opacity and the outline of a random nodule, on a grid of this spacing."""
-    radius_mm = float(np.exp(rng.uniform(np.log(1.6), np.log(32))))
+    radius_mm = float(np.exp(rng.uniform(np.log(1.4), np.log(32))))
     axis = np.linspace(-1.9, 1.9, _SIDE, dtype=np.float32)
     points = np.stack(np.meshgrid(axis, axis, axis, indexing="ij"), axis=-1)
     points = points @ (np.eye(3) + rng.normal(0, rng.choice([0, 0.12]), (3, 3))).astype(np.float32)

@@ -55,10 +55,10 @@ def _density(shape: Shape) -> dict[str, float]:
         "density_hazy_share": np.mean((interior < SOLID_HU) & (interior > -800)),
         "mixed_core_sd": np.log(np.minimum(core, 100).std() + 20),
         "mixed_air_share": np.sqrt(np.mean(interior < np.median(interior) - 300)),
-        "calcium_peak": max(values.max(), -100),
+        "calcium_peak": max(values.max(), 100),
         "calcium_share": np.sqrt(np.mean(values > CALCIUM_HU)),
         "calcium_dense_share": np.sqrt(np.mean(values >= CAP_HU - 20)),
-        "calcium_core": max(core.mean(), 0),
+        "calcium_core": max(core.mean(), 60),
     }
 
 
