@@ -8,20 +8,9 @@ from pathlib import Path
 from environment import PYTHON, ROOT, install_lungcad, install_system_packages, run
 
 RENDERING = ["libegl1", "libgl1", "libgl1-mesa-dri", "libglx-mesa0", "libopengl0"]
-WINDOWS = [
-    *(
-        "xvfb",
-        "xauth",
-        "xdotool",
-        "libdbus-1-3",
-        "libfontconfig1",
-        "libglib2.0-0",
-        "libxkbcommon-x11-0",
-        "fonts-dejavu-core",
-    ),
-    *(f"libxcb-{name}" for name in ("cursor0", "icccm4", "keysyms1", "shape0", "xinerama0", "image0", "render-util0")),
-]
-CHECKERS = ["dicom3tools", "dcmtk", "git"]
+QT = ["libdbus-1-3", "libfontconfig1", "libglib2.0-0", "libxkbcommon-x11-0", "fonts-dejavu-core"]
+XCB = ["cursor0", "icccm4", "keysyms1", "shape0", "xinerama0", "image0", "render-util0"]
+TOOLS = ["dicom3tools", "git", "xvfb", "xauth"]
 
 
 def main() -> None:
@@ -31,7 +20,7 @@ def main() -> None:
     if options.slicer:
         slicer = shutil.which(options.slicer) or parser.error(f"{options.slicer} is not a program")
         os.environ["LUNGCAD_SLICER"] = str(Path(slicer).absolute())
-    install_system_packages([*RENDERING, *WINDOWS, *CHECKERS])
+    install_system_packages([*RENDERING, *QT, *(f"libxcb-{name}" for name in XCB), *TOOLS])
     install_lungcad("test")
     # The test processes already fill the cores.
     for library in ("OMP", "OPENBLAS", "MKL"):

@@ -59,7 +59,7 @@ def test_a_click_with_every_input_gets_its_category_and_risk(lungcad, scan):
     assert nodule["volume_mm3"] == pytest.approx(phantom().nodule("solid").volume_mm3, rel=0.2)
     assert (nodule["category"], nodule["risk_model"]) == ("4A", "Brock")
     assert 0.03 < nodule["risk_probability"] < 0.07
-    assert out.startswith("Nodule 1: right lower lobe")
+    assert "\nNodule 1: right lower lobe" in out
     assert "Not yet answered" not in out
 
 
@@ -114,7 +114,8 @@ def test_a_prior_scan_gives_the_doubling_time(lungcad, tmp_path):
     )
     (nodule,) = read_results("out/nodules.json")["nodules"]
     assert nodule["doubling_days"] == pytest.approx(208, rel=0.25)
-    assert "prior scan: matched" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    assert all(text in page for text in ("prior scan: matched", "2024-12-31", "2024-01-01"))
 
 
 def test_thick_slices_get_densitometry_and_labels_only_on_request(lungcad, tmp_path):

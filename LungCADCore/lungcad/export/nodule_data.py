@@ -84,6 +84,7 @@ def nodule_content(case: Case, assessment: Assessment) -> dict[str, Any]:
     return {
         "notices": nodule_notices(case),
         "context": case.context,
+        "dates": {"current": case.scan.study_date, "prior": case.prior_scan and case.prior_scan.study_date},
         "patient": asdict(case.patient),
         "case": {**asdict(assessment.verdict), "label": assessment.verdict.label, "calls": asdict(case.calls)},
         "questions": [asdict(question) for question in assessment.questions],

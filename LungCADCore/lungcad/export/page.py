@@ -56,7 +56,7 @@ def write_page(path: Path, *sheets: Element) -> None:
     path.write_bytes(b"<!doctype html>\n" + tostring(page, encoding="utf-8", method="html"))
 
 
-def scan_facts(scan: Scan, show_patient_name: bool) -> list[Fact]:
+def scan_facts(scan: Scan, study_date: date | None, show_patient_name: bool) -> list[Fact]:
     """Which scan it is. The patient's name and ID appear only on request."""
     info, grid = scan.info, scan.grid.axial()
     name = " ".join((info.patient_name or "").replace("^", " ").split())
@@ -64,7 +64,7 @@ def scan_facts(scan: Scan, show_patient_name: bool) -> list[Fact]:
     thickness = f"{info.slice_thickness_mm:.3g} mm thick" if info.slice_thickness_mm else None
     return [
         ("Patient", joined(name, info.patient_id and f"ID {info.patient_id}") if show_patient_name else None),
-        ("Study date", info.study_date.isoformat() if info.study_date else None),
+        ("Study date", study_date.isoformat() if study_date else None),
         ("Series", None if info.series_number is None else str(info.series_number)),
         ("Slices", joined(str(grid.shape[0]), thickness, spacing)),
         ("Kernel", info.kernel),

@@ -21,7 +21,7 @@ def parenchyma_page(scan: Scan, result: ParenchymaResult, show_patient_name: boo
     remarks = [notice for notice in (*result.notices, scan.info.resampling) if notice != RESEARCH_USE]
     return sheet(
         "Lung parenchyma report" if result.has_labels else "Lung densitometry report",
-        scan_facts(scan, show_patient_name),
+        scan_facts(scan, scan.info.study_date, show_patient_name),
         el("section", _headline(result), notes(remarks)),
         _slices(scan, result),
         _profile(scan, result),

@@ -25,9 +25,10 @@ def report_text(case: Case) -> str:
 def nodule_line(case: Case, assessed: FindingAssessment) -> str:
     """Where a nodule is, what it measures and its category. The score stays out: it needs its explanation."""
     finding, verdict = assessed.finding, assessed.verdict
+    name = " ".join(finding.name.split())
     place = f"{finding.location or 'lobe not given'} ({image_reference(case, finding)})"
     if finding.diameters is None:
-        return f"{' '.join(finding.name.split())}: {place}, marked but not measured."
+        return f"{name}: {place}, marked but not measured."
     parts = [
         place,
         finding.nodule_type,
@@ -43,7 +44,8 @@ def nodule_line(case: Case, assessed: FindingAssessment) -> str:
         sentences.append(f"Against the prior: {assessed.growth.text if assessed.growth else assessed.change}")
     if verdict.category is not None:
         sentences.append(f"{verdict.guideline}: {verdict.label}")
-    return f"{' '.join(finding.name.split())}: {'. '.join(sentences)}."
+    warnings = finding.nodule.warnings if finding.nodule else ()
+    return " ".join([f"{name}:", *map(sentence, sentences), *warnings])
 
 
 def image_reference(case: Case, finding: Finding) -> str:
@@ -55,7 +57,7 @@ def image_reference(case: Case, finding: Finding) -> str:
 
 
 def position_text(finding: Finding) -> str:
-    return f"LPS {', '.join(f'{value:.1f}' for value in finding.center)} mm"
+    return f"LPS {', '.join(f'{value:z.1f}' for value in finding.center)} mm"
 
 
 def millimetres(length_mm: float) -> str:

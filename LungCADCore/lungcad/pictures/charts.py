@@ -1,5 +1,6 @@
 """The plot from apex to base, and the confusion matrix."""
 
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,7 +12,7 @@ from lungcad.parenchyma.result import ParenchymaResult
 from lungcad.pictures.canvas import BLACK, WHITE, Canvas, Colour, text_width
 
 _LONGEST_NAME = 18
-_LOW_ATTENUATION: Colour = (213, 94, 0)
+_LOW_ATTENUATION: Colour = (112, 146, 180)
 _UNCLASSIFIED_ON_PAPER: Colour = (222, 225, 229)  # its white would vanish
 
 
@@ -86,6 +87,5 @@ def confusion_matrix(counts: ArrayLike, names: Sequence[str], *, dark: bool = Fa
 
 
 def _shortened(name: str) -> str:
-    if not (name.isascii() and name.isprintable()):
-        return ""
+    name = " ".join(unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().split())
     return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 3]}..."
