@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from lungcad.products import product
+
 VIEW = 32
 WINDOW_HU = (-1100.0, 400.0)
 
@@ -70,7 +72,7 @@ def predict(weights: Mapping[str, np.ndarray], channels: np.ndarray) -> tuple[np
 
 
 def _mix(x: np.ndarray, kernel: np.ndarray) -> np.ndarray:
-    return (x.reshape(-1, x.shape[-1]) @ kernel).reshape(*x.shape[:-1], -1)
+    return product(x.reshape(-1, x.shape[-1]), kernel).reshape(*x.shape[:-1], -1)
 
 
 def _convolve(x: np.ndarray, kernel: np.ndarray) -> np.ndarray:

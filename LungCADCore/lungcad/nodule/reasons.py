@@ -16,7 +16,7 @@ class Trait(NamedTuple):
     """1 if a high gauge is known to raise suspicion, -1 if to lower it, and 0 if it can do either."""
 
     def wording(self, features: Mapping[str, float], typical: Mapping[str, float], effect: float) -> str:
-        """The trait with its direction; its bare name where other features than the gauge must have caused the effect."""
+        """The trait with its direction, or its bare name where the gauge cannot have caused the effect."""
         if self.gauge not in typical:
             return self.name
         side = 1 if features[self.gauge] > typical[self.gauge] else -1

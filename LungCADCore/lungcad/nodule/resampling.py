@@ -19,8 +19,9 @@ def resample(
     """
     box, weights = zip(*(_weights(at, n, average) for at, n in zip(positions, array.shape, strict=True)), strict=True)
     part = np.ascontiguousarray(prepare(array[box]), dtype=np.float32)
-    planes = (weights[0] @ part.reshape(len(part), -1)).reshape(-1, *part.shape[1:])
-    return weights[1] @ planes @ weights[2].T
+    # One small product for each plane, so that BLAS starts no threads (see `lungcad.products`).
+    planes = weights[1] @ part @ weights[2].T
+    return np.ascontiguousarray((weights[0] @ planes.transpose(1, 0, 2)).transpose(1, 0, 2))
 
 
 def _weights(positions: np.ndarray, size: int, average: bool) -> tuple[slice, np.ndarray]:

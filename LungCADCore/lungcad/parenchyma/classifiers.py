@@ -5,25 +5,14 @@ from itertools import combinations
 
 import numpy as np
 
+from lungcad.products import product
+
 Arrays = Mapping[str, np.ndarray]
-_ONE_THREAD_WORK = 250_000
-
-
-def _product(samples: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """`samples @ weights`, in pieces too small for BLAS to start threads.
-
-    Slices already run on all cores, and BLAS threads that wait for a core were seen to slow painting many times over.
-    """
-    count, width = samples.shape
-    rows = max(2, _ONE_THREAD_WORK // weights.size)
-    pieces = np.zeros((-(-count // rows), rows, width), np.result_type(samples, weights))
-    pieces.reshape(-1, width)[:count] = samples
-    return (pieces @ np.ascontiguousarray(weights, pieces.dtype)).reshape(-1, weights.shape[1])[:count]
 
 
 def squared_distances(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """From each point to each centre."""
-    distances = _product(points, -2 * centres.T)
+    distances = product(points, -2 * centres.T)
     distances += np.einsum("ij,ij->i", points, points)[:, None]
     distances += np.einsum("ij,ij->i", centres, centres)
     return distances
@@ -32,7 +21,7 @@ def squared_distances(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
 def bayes(arrays: Arrays, features: np.ndarray) -> np.ndarray:
     """The paper's Bayesian classifier: one normal distribution with a full covariance for each class."""
     distances = [
-        np.square(_product(features - mean, whitening)).sum(axis=1)
+        np.square(product(features - mean, whitening)).sum(axis=1)
         for mean, whitening in zip(arrays["means"], arrays["whitenings"], strict=True)
     ]
     return _softmax(arrays["log_weights"] - 0.5 * np.column_stack(distances))
@@ -42,7 +31,7 @@ def svm_decisions(arrays: Arrays, features: np.ndarray) -> np.ndarray:
     """The RBF SVM's decision value for each pair of classes (0-1, 0-2, ...), positive for the pair's first."""
     kernel = squared_distances(features.astype(np.float32), arrays["vectors"].astype(np.float32))
     kernel *= -float(arrays["gamma"])
-    return _product(np.exp(kernel, out=kernel), arrays["coefficients"].astype(np.float32)) + arrays["intercepts"]
+    return product(np.exp(kernel, out=kernel), arrays["coefficients"].astype(np.float32)) + arrays["intercepts"]
 
 
 def svm_scores(decisions: np.ndarray, class_count: int) -> np.ndarray:
@@ -61,9 +50,9 @@ def svm(arrays: Arrays, features: np.ndarray) -> np.ndarray:
 
 def network(arrays: Arrays, features: np.ndarray) -> np.ndarray:
     """One hidden layer of rectified units."""
-    hidden = _product(features, arrays["hidden_weights"])
+    hidden = product(features, arrays["hidden_weights"])
     hidden += arrays["hidden_biases"]
-    return _softmax(_product(np.maximum(hidden, 0, out=hidden), arrays["output_weights"]) + arrays["output_biases"])
+    return _softmax(product(np.maximum(hidden, 0, out=hidden), arrays["output_weights"]) + arrays["output_biases"])
 
 
 def _softmax(scores: np.ndarray) -> np.ndarray:
