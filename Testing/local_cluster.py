@@ -15,6 +15,8 @@ from Testing.data import ROOT
 _DASK = (sys.executable, "-m", "dask")
 # The HTTP servers run even without a dashboard, and by default on every interface.
 _LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+# Dask's own setting hands every freed array back to Linux, which doubles a case's CPU time.
+_KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**28), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ def kill(process):
 def dask_cluster(folder, workers=2):
     """Yield a `Cluster` once its workers have joined. Their logs and scratch files go into `folder`."""
     scheduler_file, started = folder / "scheduler.json", []
-    environment = os.environ | {"PYTHONPATH": str(ROOT), "DASK_TEMPORARY_DIRECTORY": str(folder)}
+    environment = os.environ | _KEEP_MEMORY | {"PYTHONPATH": str(ROOT), "DASK_TEMPORARY_DIRECTORY": str(folder)}
 
     def start(*arguments):
         with (folder / f"dask-{len(started)}.log").open("w") as log:
