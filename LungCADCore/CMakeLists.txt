@@ -21,8 +21,10 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/case/__init__.py
   lungcad/case/assessment.py
   lungcad/case/case.py
+  lungcad/case/census.py
   lungcad/case/facts.py
   lungcad/case/finding.py
+  lungcad/case/notes.py
   lungcad/case/prior.py
   lungcad/case/questions.py
   lungcad/case/reading.py
@@ -121,6 +123,7 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/learning/nodule/training.py
   lungcad/learning/nodule/two_loop.py
   lungcad/learning/outline/__init__.py
+  lungcad/learning/outline/decoys.py
   lungcad/learning/outline/examples.py
   lungcad/learning/outline/fitting.py
   lungcad/learning/outline/simulation.py
@@ -213,6 +216,7 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/pictures/overlays.py
   lungcad/pictures/radius.py
   lungcad/pictures/section.py
+  lungcad/products.py
   lungcad/records.py
   lungcad/scan/__init__.py
   lungcad/scan/checks.py

@@ -76,7 +76,6 @@ class ParenchymaPanel(Panel):
         self._cursor = widgets.named(
             widgets.label(), "cursorText", _("The class under the mouse, and its probability.")
         )
-        self._cursor.alignment = qt.Qt.AlignLeft | qt.Qt.AlignTop
         self._cursor.setFixedHeight(2 * self._cursor.fontMetrics().lineSpacing() + 2)  # the panel must not jump
         form.addRow(_("Cursor:"), self._cursor)
         self._visible = widgets.named(qt.QCheckBox(_("Overlay:")), "overlayBox", _("Show the overlay (key O)."))
