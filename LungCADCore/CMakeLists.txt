@@ -153,6 +153,7 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/lungs/mask.py
   lungcad/lungs/morphology.py
   lungcad/lungs/sides.py
+  lungcad/masks.py
   lungcad/models/__init__.py
   lungcad/models/format.py
   lungcad/nodule/__init__.py

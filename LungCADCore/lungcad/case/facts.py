@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 from scipy import ndimage
 
+from lungcad.masks import largest_object
 from lungcad.scan import Point, Scan
 
 Side = Literal["right", "left"]
@@ -71,17 +72,16 @@ def side_of(scan: Scan, point: Point) -> Side | None:
     rows, columns = (max(1, round(3 / spacing)) for spacing in axial.grid.spacing_mm[1:])
     coarse = axial.crop(np.s_[index : index + 1, ::rows, ::columns])
     tissue = coarse.array[0] > -400
-    parts, count = ndimage.label(tissue)
-    if not count:
+    if not tissue.any():
         return None
-    body = ndimage.binary_fill_holes(parts == 1 + np.bincount(parts.ravel())[1:].argmax())
+    body = ndimage.binary_fill_holes(largest_object(tissue))
     _, row_mm, column_mm = coarse.grid.spacing_mm
     if body.any(axis=0).sum() * column_mm < _WHOLE_CHEST_MM:
         return None
     midline = np.nonzero(body)[1].mean()
     leftward_mm = (np.nonzero(body & ~tissue)[1] - midline) * column_mm
-    lung_mm2 = min((leftward_mm > _MIDLINE_MARGIN_MM).sum(), (leftward_mm < -_MIDLINE_MARGIN_MM).sum())
+    lung_pixels = min((leftward_mm > _MIDLINE_MARGIN_MM).sum(), (leftward_mm < -_MIDLINE_MARGIN_MM).sum())
     offset_mm = (coarse.grid.to_index(point)[2] - midline) * column_mm
-    if lung_mm2 * row_mm * column_mm < _LEAST_LUNG_MM2 or abs(offset_mm) < _MIDLINE_MARGIN_MM:
+    if lung_pixels * row_mm * column_mm < _LEAST_LUNG_MM2 or abs(offset_mm) < _MIDLINE_MARGIN_MM:
         return None
     return "left" if offset_mm > 0 else "right"

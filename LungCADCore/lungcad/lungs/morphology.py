@@ -54,13 +54,6 @@ def slice_edges(shape: tuple[int, ...]) -> np.ndarray:
     return edges
 
 
-def bounding_box(mask: np.ndarray, margin: int = 0) -> tuple[slice, ...]:
-    """The box around a mask that is not empty."""
-    shadow = np.asarray(mask.any(axis=0))
-    spans = [np.flatnonzero(line) for line in (mask.any(axis=(1, 2)), shadow.any(axis=1), shadow.any(axis=0))]
-    return tuple(slice(max(0, int(span[0]) - margin), int(span[-1]) + 1 + margin) for span in spans)
-
-
 class Parts:
     """The connected parts of a mask. Each measure is an array with one value for each part."""
 

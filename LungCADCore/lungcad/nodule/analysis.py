@@ -7,11 +7,11 @@ import numpy as np
 import SimpleITK as sitk
 
 from lungcad.errors import InputError
+from lungcad.masks import bounding_box
 from lungcad.nodule.boundary import BoundaryModel, load_boundary_model
 from lungcad.nodule.description import describe
 from lungcad.nodule.measurements import measure
 from lungcad.nodule.outline import Outline, draw_outline
-from lungcad.nodule.regions import bounding_box
 from lungcad.nodule.request import WEIGHTS, Box, ContourWeights, Corrections, Method
 from lungcad.nodule.result import Nodule
 from lungcad.nodule.score import ScoreModel, load_score_model

@@ -4,10 +4,11 @@ import numpy as np
 from scipy import ndimage
 
 from lungcad.errors import InputError
+from lungcad.masks import bounding_box
 from lungcad.nodule.boundary import MAX_EXTENT_MM
 from lungcad.nodule.contour import OUTSIDE, field_at
 from lungcad.nodule.lung_mask import local_lung_mask
-from lungcad.nodule.regions import ALL_NEIGHBOURS, bounding_box, depth
+from lungcad.nodule.regions import ALL_NEIGHBOURS, depth
 from lungcad.nodule.request import Corrections
 from lungcad.nodule.voi import Voi, cut_to_fit, position_of
 from lungcad.scan import Scan

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import ndimage
 
+from lungcad.masks import largest_object
 from lungcad.nodule.description import Description, body_diameters
 from lungcad.nodule.features.appearance import SOLID_HU
 from lungcad.nodule.outline import Outline
-from lungcad.nodule.regions import largest_object
 from lungcad.nodule.result import Measurements, NoduleType
 from lungcad.nodule.shape import shape_of
 from lungcad.nodule.traits import TraitModel

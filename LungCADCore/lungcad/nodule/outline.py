@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from lungcad.errors import InputError, OutlineError
+from lungcad.masks import bounding_box, largest_object
 from lungcad.nodule.boundary import REACH_MM, BoundaryModel, find_boundary
 from lungcad.nodule.clustering import cluster_object
 from lungcad.nodule.contour import OUTSIDE, evolve, field_on_scan
 from lungcad.nodule.corrections import corrected
 from lungcad.nodule.lung_mask import local_lung_mask
 from lungcad.nodule.partial_volume import MARGIN_MM, true_to_volume
-from lungcad.nodule.regions import bounding_box, largest_object, object_nearest
+from lungcad.nodule.regions import object_nearest
 from lungcad.nodule.request import Box, ContourWeights, Corrections
 from lungcad.nodule.voi import Voi, check_surroundings, cut_to_fit, position_of
 from lungcad.scan import Point, Scan

@@ -6,12 +6,6 @@ from scipy import ndimage
 ALL_NEIGHBOURS = np.ones((3, 3, 3), bool)
 
 
-def bounding_box(mask: np.ndarray, margin: int = 0) -> tuple[slice, ...]:
-    """The box around a mask that is not empty."""
-    box = ndimage.find_objects(mask.view(np.uint8))[0]
-    return tuple(slice(max(part.start - margin, 0), part.stop + margin) for part in box)
-
-
 def object_nearest(mask: np.ndarray, index: np.ndarray) -> np.ndarray:
     """The connected object of a mask that comes closest to a continuous index."""
     if not mask.any():
@@ -19,11 +13,6 @@ def object_nearest(mask: np.ndarray, index: np.ndarray) -> np.ndarray:
     labels, _ = ndimage.label(mask)
     voxels = np.argwhere(mask)
     return labels == labels[tuple(voxels[np.argmin(((voxels - index) ** 2).sum(axis=1))])]
-
-
-def largest_object(mask: np.ndarray) -> np.ndarray:
-    labels, count = ndimage.label(mask)
-    return labels == np.bincount(labels.ravel())[1:].argmax() + 1 if count else mask
 
 
 def depth(mask: np.ndarray) -> np.ndarray:

@@ -9,8 +9,9 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
+from lungcad.masks import bounding_box
 from lungcad.nodule.outline import Outline
-from lungcad.nodule.regions import bounding_box, depth, opened
+from lungcad.nodule.regions import depth, opened
 from lungcad.nodule.resampling import resample
 from lungcad.nodule.voi import LIMITS_HU, Voi, cut_voi
 from lungcad.scan import Scan

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
+from lungcad.masks import bounding_box
+
 AIR_HU = -1000.0
 _PLAUSIBLE_HU = (-1150, -850)
 _BODY_HU = -500
@@ -55,7 +57,7 @@ def _air_spaces(hu: np.ndarray, lung: np.ndarray, pixel_mm: float) -> tuple[np.n
     outside = np.isin(spaces, np.concatenate([spaces[0], spaces[-1], spaces[:, 0], spaces[:, -1]]))
     clear = ndimage.minimum_filter(spaces > 0, 2 * round(2.5 / pixel_mm) + 1)
     between = np.zeros_like(lung)
-    between[ndimage.find_objects(lung.view(np.uint8))[0]] = True
+    between[bounding_box(lung)] = True
     return clear & outside & ~between, clear & ~outside & between
 
 

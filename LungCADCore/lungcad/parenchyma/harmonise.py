@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import fft, ndimage
 
+from lungcad.masks import bounding_box
 from lungcad.parenchyma.air import AIR_HU, measure_air
 from lungcad.parenchyma.result import Harmonisation
 from lungcad.parenchyma.robust_features import OUTSIDE_HU
@@ -158,9 +159,7 @@ def _smoothing_needed(harmoniser: Harmoniser, parts: list[tuple[np.ndarray, np.n
 
 
 def _lung_box(lung: np.ndarray, pixel_mm: np.ndarray) -> tuple[slice, ...]:
-    spans = (np.flatnonzero(lung.any(axis=1)), np.flatnonzero(lung.any(axis=0)))
-    margins = np.ceil(_MARGIN_MM / pixel_mm).astype(int)
-    return tuple(slice(max(span[0] - m, 0), span[-1] + m + 1) for span, m in zip(spans, margins, strict=True))
+    return bounding_box(lung, np.ceil(_MARGIN_MM / pixel_mm).astype(int))
 
 
 def _quick_sizes(size: int, pixel_mm: float) -> tuple[int, int]:

@@ -6,7 +6,7 @@ Surface voxels that border a vessel or the pleura are left out, which the paper 
 import numpy as np
 from scipy import ndimage
 
-from lungcad.nodule.regions import bounding_box
+from lungcad.masks import bounding_box
 from lungcad.nodule.shape import Shape
 from lungcad.texture.moments import moments
 

@@ -1,0 +1,21 @@
+"""What every part of the library asks of a binary mask."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import ndimage
+
+
+def bounding_box(mask: np.ndarray, margin: ArrayLike = 0) -> tuple[slice, ...]:
+    """The box around the non-zero voxels of a mask that has some. `margin` is in voxels, for all axes or for each."""
+    # On a whole scan, two passes that cast shadows are far quicker than `ndimage.find_objects`.
+    shadow = mask.any(axis=0)
+    lines = [mask.any(axis=tuple(range(1, mask.ndim)))]
+    lines += [shadow.any(axis=tuple(a for a in range(shadow.ndim) if a != axis)) for axis in range(shadow.ndim)]
+    spans, margins = map(np.flatnonzero, lines), np.broadcast_to(margin, mask.ndim).tolist()
+    return tuple(slice(max(int(span[0]) - m, 0), int(span[-1]) + 1 + m) for span, m in zip(spans, margins, strict=True))
+
+
+def largest_object(mask: np.ndarray) -> np.ndarray:
+    """The largest face-connected part of a mask, which is empty if the mask is."""
+    labels, count = ndimage.label(mask)
+    return labels == np.bincount(labels.ravel())[1:].argmax() + 1 if count else mask
