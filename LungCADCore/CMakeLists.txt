@@ -162,6 +162,7 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/nodule/clustering.py
   lungcad/nodule/contour.py
   lungcad/nodule/corrections.py
+  lungcad/nodule/crossings.py
   lungcad/nodule/description.py
   lungcad/nodule/diameters.py
   lungcad/nodule/features/__init__.py

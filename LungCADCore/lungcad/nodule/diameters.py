@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from lungcad.nodule.resampling import last_crossing
+from lungcad.nodule.crossings import edge_crossings, last_crossing
 from lungcad.nodule.result import Diameters, Plane, Ruler
 from lungcad.scan import Grid
 
@@ -27,19 +27,9 @@ def measure_diameters(field: np.ndarray, grid: Grid, axial_slice: int, slice_ste
     return max(found, key=lambda d: d.long.length_mm - handicap_mm * (d.plane != "axial"))
 
 
-def plane_contour(plane: np.ndarray) -> np.ndarray:
-    """The points (row, column) at which a 2D field crosses zero between two pixels."""
-    points = []
-    for axis, unit in enumerate(np.eye(2, dtype=int)):
-        edges = np.argwhere(np.diff(plane > 0, axis=axis))
-        near, far = plane[tuple(edges.T)], plane[tuple((edges + unit).T)]
-        points.append(edges + (near / (near - far))[:, None] * unit)
-    return np.concatenate(points)
-
-
 def _chords(plane: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The ends of the longest chord, and of the longest one at right angles to it."""
-    points = plane_contour(plane)
+    points = np.concatenate([edge_crossings(plane, axis)[1] for axis in (0, 1)])
     lengths = np.linalg.norm(points[:, None] - points, axis=-1)
     long = points[list(np.unravel_index(lengths.argmax(), lengths.shape))]
     along = long[1] - long[0]

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from lungcad.nodule.contour import field_on_scan
-from lungcad.nodule.resampling import last_crossing
+from lungcad.nodule.crossings import last_crossing
 from lungcad.nodule.voi import Voi
 from lungcad.scan import Scan
 

@@ -30,14 +30,3 @@ def _weights(positions: np.ndarray, size: int, average: bool) -> tuple[slice, np
     first, last = max(0, int(inside.min() - width)), min(size - 1, int(inside.max() + width))
     weights = np.maximum(0, 1 - np.abs(inside[:, None] - np.arange(first, last + 1)) / width)
     return slice(first, last + 1), (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
-
-
-def last_crossing(profiles: np.ndarray) -> np.ndarray:
-    """The continuous index at which each profile (last axis) last falls below zero; NaN if it is never above."""
-    count = profiles.shape[-1]
-    above = profiles > 0
-    last = count - 1 - np.argmax(above[..., ::-1], axis=-1)
-    pair = np.stack([last, np.minimum(last + 1, count - 1)], axis=-1)
-    inner, outer = np.moveaxis(np.take_along_axis(profiles, pair, axis=-1), -1, 0)
-    fraction = np.divide(inner, inner - outer, out=np.zeros_like(inner), where=inner > outer)
-    return np.where(above.any(axis=-1), last + fraction, np.nan)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from lungcad.nodule.resampling import last_crossing
+from lungcad.nodule.crossings import edge_crossings, last_crossing
 from lungcad.nodule.result import Surface
 from lungcad.nodule.shape import Shape
 
@@ -27,12 +27,11 @@ def mesh_level(field: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     units = np.eye(3, dtype=int)
     cells, crossings = [], []
     for axis in range(3):
-        edges = np.argwhere(np.diff(inside, axis=axis))
-        near, far = field[tuple(edges.T)], field[tuple((edges + units[axis]).T)]
-        crossings.append(edges + (near / (near - far))[:, None] * units[axis])
+        edges, points = edge_crossings(field, axis)
+        crossings.append(points)
         u, v = units[(axis + 1) % 3], units[(axis + 2) % 3]
         around = np.ravel_multi_index(tuple(np.moveaxis(edges[:, None] - [u + v, v, 0 * u, u], -1, 0)), field.shape)
-        cells.append(np.where(near[:, None] > 0, around, around[:, ::-1]))
+        cells.append(np.where(inside[tuple(edges.T)][:, None], around, around[:, ::-1]))
     _, corners, counts = np.unique(np.concatenate(cells).ravel(), return_inverse=True, return_counts=True)
     points = np.repeat(np.concatenate(crossings), 4, axis=0)
     vertices = np.column_stack([np.bincount(corners, column) / counts for column in points.T])

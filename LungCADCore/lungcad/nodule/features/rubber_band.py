@@ -8,7 +8,7 @@ superior-inferior axis. Sobel "x" and runs at 0 degrees go along the boundary; "
 import numpy as np
 from scipy import ndimage
 
-from lungcad.nodule.resampling import last_crossing
+from lungcad.nodule.crossings import last_crossing
 from lungcad.nodule.shape import BAND_VOXELS, Shape
 from lungcad.texture.runs import find_runs
 
