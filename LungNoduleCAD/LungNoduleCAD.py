@@ -75,7 +75,7 @@ class LungNoduleCADTest(ScriptedLoadableModuleTest):
         panel.click_button.click()
         seeds, planted = panel.display.drawing.seeds.node, [phantom.nodule("solid"), phantom.nodule("spiculated")]
         for nodule in planted:
-            seeds.AddControlPoint(flip(nodule.centre).tolist())
+            seeds.AddControlPoint(flip(nodule.center).tolist())
         panel.logic.change_case(context="screening")
         panel.update()
         self.delayDisplay("Two nodules are marked")

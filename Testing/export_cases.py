@@ -30,7 +30,7 @@ def case_on(scan, **fields):
     """A screening case with the true outlines, on any scan that holds the slab's voxels."""
     case = replace(Case.for_scan(scan), context="screening", **fields)
     for kind in KINDS:
-        finding = case.new_finding(phantom().nodule(kind).centre)
+        finding = case.new_finding(phantom().nodule(kind).center)
         case = case.with_finding(adopt_outline(scan, finding, truth(kind), Patient()))
     return case
 

@@ -14,7 +14,7 @@ from Testing.synthetic_dicom import write_series
 
 def run():
     phantom = chest_phantom(pixel_mm=0.55, slice_mm=210 / 303)
-    clicks = [nodule.centre for nodule in phantom.nodules]
+    clicks = [nodule.center for nodule in phantom.nodules]
     with tempfile.TemporaryDirectory() as folder:
         write_series(phantom.scan, Path(folder, "ct"))
         result = label_parenchyma(phantom.scan, stride=8)

@@ -48,7 +48,7 @@ def phantom():
 def read(phantom):
     info = ScanInfo(patient_id="MRN-4711", patient_name="Doe^Jane", age_years=62, sex="female", study_date=TODAY)
     scan = Scan.from_array(phantom.scan.array, phantom.scan.grid, info)
-    clicks = [phantom.nodule(kind).centre for kind in ("solid", "part-solid")]
+    clicks = [phantom.nodule(kind).center for kind in ("solid", "part-solid")]
     return scan, read_case(scan, clicks, context="screening")
 
 
@@ -245,7 +245,7 @@ def test_a_typed_prior_size_needs_an_earlier_date(day, label):
 
 
 def test_the_side_comes_from_the_body_and_not_from_the_origin_or_axis_order(phantom):
-    scan, point = phantom.scan, phantom.nodule("solid").centre
+    scan, point = phantom.scan, phantom.nodule("solid").center
     shifted = Scan.from_array(scan.array, replace(scan.grid, origin=np.add(scan.grid.origin, (300, 0, 0))))
     assert side_of(shifted, np.add(point, (300, 0, 0))) == "right"
     assert side_of(Scan(sitk.DICOMOrient(scan.image, "SRA")), point) == "right"

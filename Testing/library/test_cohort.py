@@ -28,7 +28,7 @@ from Testing.faulty_work import run_or_die
 from Testing.local_cluster import dask_cluster, kill
 from Testing.synthetic_dicom import write_series
 
-SOLID, PART_SOLID = (",".join(map(str, NODULES[index].centre)) for index in (0, 3))
+SOLID, PART_SOLID = (",".join(map(str, NODULES[index].center)) for index in (0, 3))
 
 
 @pytest.fixture(scope="module")
@@ -104,7 +104,7 @@ def test_nodule_rows_equal_the_librarys_and_bad_scans_become_rows(study, slab, i
         "right lower lobe",
         "4A",
     )
-    assert float(first["volume_mm3"]) == pytest.approx(lungcad.analyze_nodule(slab, NODULES[0].centre).volume_mm3)
+    assert float(first["volume_mm3"]) == pytest.approx(lungcad.analyze_nodule(slab, NODULES[0].center).volume_mm3)
     assert json.loads((study / "out/007/nodules.json").read_text())["patient"]["age_years"] == 61
     assert np.asarray(Image.open(study / "out" / first["thumbnail"])).std() > 20
     assert not (study / "out" / "cut").exists()

@@ -85,10 +85,10 @@ def phantom_pair():
 
 def test_a_prior_in_another_axis_order_is_matched_and_the_readers_choice_is_kept(phantom_pair):
     phantom, registration = phantom_pair
-    case = read_case(phantom.scan, [phantom.nodule("spiculated").centre])
+    case = read_case(phantom.scan, [phantom.nodule("spiculated").center])
     finding = compare_finding(registration, case.findings[0], case.patient)
     assert finding.size.mean_mm - finding.prior_size.mean_mm == pytest.approx(4, abs=2)
-    chosen = match_at(registration.prior, finding, registration.to_prior(phantom.nodule("solid").centre), case.patient)
+    chosen = match_at(registration.prior, finding, registration.to_prior(phantom.nodule("solid").center), case.patient)
     assert np.linalg.norm(np.subtract(chosen.comparison.point, finding.comparison.point)) > 100
     assert compare_finding(registration, chosen, case.patient).comparison is chosen.comparison
 

@@ -39,7 +39,7 @@ from Testing.synthetic_dicom import write_series
 folder = Path(sys.argv[1])
 phantom = chest_phantom(pixel_mm=1.2, slice_mm=2.5, s_range_mm=(-50, 10))
 write_series(phantom.scan, folder / "ct")
-scan, click = lungcad.read_scan(folder / "ct"), phantom.nodule("solid").centre
+scan, click = lungcad.read_scan(folder / "ct"), phantom.nodule("solid").center
 lungcad.analyze_nodule(scan, click, method="paper")
 case = with_prior(read_case(scan, [click], context="screening"), phantom.scan)
 case = case.with_finding(compare_finding(register(scan, phantom.scan), case.findings[0], case.patient))

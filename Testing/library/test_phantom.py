@@ -28,7 +28,7 @@ def test_a_nodule_adds_the_mass_of_its_true_volume_and_changes_nothing_else(diam
     filled = (after.scan.array - before.scan.array) / np.maximum(45.0 - before.scan.array, 100)
     assert filled.sum() * after.scan.grid.voxel_mm3 == pytest.approx(np.pi * diameter_mm**3 / 6, rel=0.03)
     assert after.scan.grid.to_lps(ndimage.center_of_mass(filled)) == pytest.approx(
-        after.nodule("solid").centre, abs=0.1
+        after.nodule("solid").center, abs=0.1
     )
 
 
@@ -40,7 +40,7 @@ def test_each_nodule_has_its_volume_and_its_density():
             nodule.volume_mm3, rel=0.06
         )
         low, high = centre_hu.get(nodule.kind, (0, 90))
-        assert low < chest.scan.array[tuple(np.rint(chest.scan.grid.to_index(nodule.centre)).astype(int))] < high
+        assert low < chest.scan.array[tuple(np.rint(chest.scan.grid.to_index(nodule.center)).astype(int))] < high
 
 
 def test_the_right_lung_is_on_the_patients_right():

@@ -71,7 +71,7 @@ def test_a_section_hangs_radiologically_whatever_the_order_of_the_voxels(axes, s
 
 def test_outline_and_rulers_have_the_nodules_size():
     finding = case().findings[0]
-    point, rulers = phantom().nodule("solid").centre, finding.diameters
+    point, rulers = phantom().nodule("solid").center, finding.diameters
     picture = pictures.close_up(
         phantom().scan, point, finding.nodule, rulers, plane=rulers.plane, field_mm=40, size=400
     )

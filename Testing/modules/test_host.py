@@ -95,10 +95,10 @@ def run_host(*arguments):
 
 
 def test_the_command_clicks_paints_and_saves(host, tmp_path):
-    nodule = min(NODULES, key=lambda each: each.centre[0])
-    height = nodule.centre[2]
+    nodule = min(NODULES, key=lambda each: each.center[0])
+    height = nodule.center[2]
     sitk.WriteImage(chest_phantom(slice_mm=2.5, s_range_mm=(height - 15, height + 15)).scan.image, tmp_path / "ct.nrrd")
-    at = ",".join(map(str, nodule.centre))
+    at = ",".join(map(str, nodule.center))
     assert at.startswith("-")
 
     done = run_host(

@@ -35,7 +35,7 @@ def demo(out: Out = None, overwrite: Overwrite = False) -> None:
     with output(out, "demo", _FILES, overwrite) as draft:
         say(_NOT_A_PATIENT)
         phantom = chest_phantom()
-        scan, clicks = phantom.scan, [planted.centre for planted in phantom.nodules]
+        scan, clicks = phantom.scan, [planted.center for planted in phantom.nodules]
         sitk.WriteImage(scan.image, draft / "phantom.nrrd")
         patient = Patient(63, "female", family_history=False, emphysema=True, nodule_count=len(clicks))
         case = read_case(scan, clicks, context="screening", patient=patient)

@@ -25,7 +25,7 @@ class PlantedNodule:
     """A ball in the lung. The diameter leaves out spicules; a solid or calcified core is half as wide."""
 
     kind: Kind
-    centre: Point
+    center: Point
     diameter_mm: float
 
     @property
@@ -81,11 +81,11 @@ def without(kind: Kind, nodules: tuple[PlantedNodule, ...] = NODULES) -> tuple[P
 def draw_nodule(canvas: Canvas, values: np.ndarray, labels: np.ndarray, nodule: PlantedNodule, label: int) -> None:
     """Draw a nodule as a scanner would see it: sampled finely, blurred, and averaged over each voxel."""
     reach = nodule.reach_mm + 3 * canvas.blur_mm[::-1]
-    box = canvas.box(nodule.centre - reach, nodule.centre + reach)
+    box = canvas.box(nodule.center - reach, nodule.center + reach)
     if box is None:
         return
     spacing_mm = canvas.grid.spacing_mm
-    offsets = [axis - at for axis, at in zip(canvas.coordinates(box), nodule.centre, strict=True)]
+    offsets = [axis - at for axis, at in zip(canvas.coordinates(box), nodule.center, strict=True)]
     labels[box][nodule.contains(*offsets)] = label
     splits = np.ceil(spacing_mm / max(0.2, nodule.diameter_mm / 35)).astype(int)
     fine = [

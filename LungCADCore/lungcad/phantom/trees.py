@@ -49,7 +49,7 @@ def _branches(start: np.ndarray, targets: np.ndarray, radius_mm: float, thinnest
                 yield from _branches(end, part, child_mm, thinnest_mm)
 
 
-_SITES = np.array([nodule.centre for nodule in NODULES])
+_SITES = np.array([nodule.center for nodule in NODULES])
 _CLEARANCES_MM = np.array([nodule.diameter_mm / 2 + 3 for nodule in NODULES])
 
 

@@ -53,8 +53,8 @@ class Canvas:
     def polygon(self, spots: Sequence[Spot], colour: Colour) -> None:
         self._draw.polygon([(x * self.zoom, y * self.zoom) for x, y in spots], colour)
 
-    def ring(self, centre: Spot, radius: float, colour: Colour, width: float = 1) -> None:
-        x, y = centre
+    def ring(self, center: Spot, radius: float, colour: Colour, width: float = 1) -> None:
+        x, y = center
         bounds = self._pixels((x - radius, y - radius, x + radius, y + radius))
         self._draw.ellipse(bounds, outline=colour, width=round(width * self.zoom))
 

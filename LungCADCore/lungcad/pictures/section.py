@@ -19,11 +19,11 @@ _SIDES: dict[Plane, str] = {"axial": "RLAP", "coronal": "RLSI", "sagittal": "APS
 
 @dataclass(frozen=True, eq=False)
 class Section:
-    """The scan's own slice nearest to `centre`, in a picture of `size` units of `unit_mm` each."""
+    """The scan's own slice nearest to `center`, in a picture of `size` units of `unit_mm` each."""
 
     scan: Scan
     plane: Plane
-    centre: ArrayLike
+    center: ArrayLike
     size: tuple[int, int]
     unit_mm: float
 
@@ -33,7 +33,7 @@ class Section:
 
     @cached_property
     def _index(self) -> np.ndarray:
-        index, cut = self._grid.to_index(self.centre), _AXES[self.plane][0]
+        index, cut = self._grid.to_index(self.center), _AXES[self.plane][0]
         index[cut] = np.clip(np.rint(index[cut]), 0, self._grid.shape[cut] - 1)
         return index
 
