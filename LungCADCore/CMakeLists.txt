@@ -13,6 +13,7 @@ set(MODULE_PYTHON_SCRIPTS
   LungCADCoreLib/picker.py
   LungCADCoreLib/sample.py
   LungCADCoreLib/segments.py
+  LungCADCoreLib/selectors.py
   LungCADCoreLib/state.py
   LungCADCoreLib/volumes.py
   LungCADCoreLib/widgets.py
@@ -219,6 +220,7 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/pictures/radius.py
   lungcad/pictures/section.py
   lungcad/products.py
+  lungcad/progress.py
   lungcad/records.py
   lungcad/scan/__init__.py
   lungcad/scan/checks.py

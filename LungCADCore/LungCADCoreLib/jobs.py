@@ -8,6 +8,7 @@ from functools import cache, partial
 from typing import Any, ClassVar, Protocol
 
 import qt
+from lungcad.progress import Progress
 
 from LungCADCoreLib import application
 
@@ -53,7 +54,7 @@ class Job:
         work: Callable[["Job"], Any],
         on_done: Callable[[Any], None],
         on_error: Callable[[Exception], None],
-        on_progress: Callable[[int, int], None] | None = None,
+        on_progress: Progress | None = None,
     ) -> None:
         self.running = True
         self._on_done, self._on_error, self._on_progress = on_done, on_error, on_progress

@@ -1,9 +1,11 @@
 """What commands show: results on standard output, progress and complaints on standard error."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import typer
+
+from lungcad.progress import Progress
 
 
 def say(text: str) -> None:
@@ -17,7 +19,7 @@ def complain(text: str) -> None:
 
 
 @contextmanager
-def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
+def progress_bar(description: str) -> Iterator[Progress]:
     """Yield a `progress(done, total)` callback. A terminal shows a live bar, and a log gets its final state."""
     from rich import progress
     from rich.console import Console

@@ -1,6 +1,5 @@
 """One run over a cohort."""
 
-from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -16,6 +15,7 @@ from lungcad.cohort.work import run_job
 from lungcad.errors import InputError
 from lungcad.nodule.score import SHIPPED_SCORES, load_score_model
 from lungcad.parenchyma.model import SHIPPED_MODELS, load_model
+from lungcad.progress import Progress, unwatched
 
 _OWN_SETTINGS = {"nodule": ("context", "method"), "parenchyma": ("stride", "allow_thick_slices", "harmonise")}
 _NOT_SHARED = "The worker's results are not in the results folder. A cluster needs a shared file system."
@@ -46,7 +46,7 @@ def run_cohort(
     workers: int | None = None,
     scheduler: str | None = None,
     overwrite: bool = False,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Summary:
     """Analyse each case of a cohort table that `out` does not already hold, and write the table of all.
 
@@ -62,7 +62,7 @@ def run_cohort(
     missing = [job for job in jobs if job.entry.folder not in rows]
     claim(out, cohort, jobs, overwrite=overwrite)
 
-    report = progress or (lambda done, total: None)
+    report = progress or unwatched
     outcomes = run_on_cluster(run_job, missing, scheduler) if scheduler else run_locally(run_job, missing, workers)
     try:
         report(len(rows), len(jobs))

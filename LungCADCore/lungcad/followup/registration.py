@@ -1,6 +1,5 @@
 """The alignment of two whole scans: a search over all shifts, a rigid fit, then demons for the breath."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +9,7 @@ from scipy import ndimage
 from lungcad.errors import InputError
 from lungcad.followup.correlation import correlate, peak
 from lungcad.nodule.resampling import resample
+from lungcad.progress import Progress, unwatched
 from lungcad.scan import Grid, Point, Scan
 from lungcad.scan.checks import check_hounsfield
 
@@ -42,9 +42,9 @@ class Registration:
         return self.transform.TransformPoint([float(value) for value in point])
 
 
-def register(current: Scan, prior: Scan, progress: Callable[[int, int], None] | None = None) -> Registration:
+def register(current: Scan, prior: Scan, progress: Progress | None = None) -> Registration:
     """Align a prior scan with the current one. Their origins need have nothing in common."""
-    report = progress or (lambda done, total: None)
+    report = progress or unwatched
     steps = 3 + len(_DEMONS)
     report(0, steps)
     fixed, moving = _overview(current, "current"), _overview(prior, "prior")

@@ -1,7 +1,7 @@
 """The parenchyma analysis: lungs, harmonising, a label for every lung pixel, and the numbers."""
 
 import os
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Generator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
@@ -18,6 +18,7 @@ from lungcad.parenchyma.model import ModelChoice, load_model
 from lungcad.parenchyma.numbers import Counter
 from lungcad.parenchyma.result import Harmonisation, ParenchymaResult
 from lungcad.parenchyma.slices import Slicing, ThickSlicesError, find_lungs
+from lungcad.progress import Progress
 from lungcad.scan import Point, Scan
 from lungcad.scan.labels import labels_on_grid, segment_names
 
@@ -113,7 +114,7 @@ def label_parenchyma(
     lungs: sitk.Image | None = None,
     harmonise: bool = True,
     threads: int | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> ParenchymaResult:
     """Label every lung pixel. `stride=1` gives each its own window; the default places one about every 3 mm.
 

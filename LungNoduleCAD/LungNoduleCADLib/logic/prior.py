@@ -6,6 +6,7 @@ from datetime import date
 from typing import Any, NamedTuple
 
 import SimpleITK as sitk
+from lungcad.progress import Progress
 from slicer.i18n import tr as _
 
 from lungcad.case import Finding, with_prior
@@ -19,8 +20,6 @@ from LungCADCoreLib.volumes import scan_of
 from LungNoduleCADLib.logic.nodules import NoduleLogic
 from LungNoduleCADLib.logic.stamp import Stamp
 from LungNoduleCADLib.logic.store import Reading
-
-Progress = Callable[[int, int], None]
 
 
 class Searched(NamedTuple):

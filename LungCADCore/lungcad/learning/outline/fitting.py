@@ -1,7 +1,6 @@
 """The training loop of the boundary network."""
 
 import copy
-from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -9,6 +8,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 
 from lungcad.learning.outline.examples import Examples
 from lungcad.learning.outline.unet import UNet
+from lungcad.progress import Progress
 
 BATCH = 12
 
@@ -18,7 +18,7 @@ def fit(
     steps: int,
     peak_rate: float,
     start: UNet | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> UNet:
     """A network trained from scratch, or a copy of `start` trained further."""
     torch.manual_seed(0)

@@ -1,6 +1,5 @@
 """A model from a user's marked regions, cross-validated by patient."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,6 +13,7 @@ from lungcad.learning.parenchyma.variation import change_scanner
 from lungcad.parenchyma.features import DENSE_FEATURES, ROBUST_FEATURES, patch_features
 from lungcad.parenchyma.model import ParenchymaModel
 from lungcad.parenchyma.robust_features import OUTSIDE_HU
+from lungcad.progress import Progress
 
 _FEATURES = ROBUST_FEATURES + DENSE_FEATURES
 _MOST_FOLDS = 10
@@ -34,7 +34,7 @@ class Lesson:
     notices: tuple[str, ...]
 
 
-def teach(marks: TeachingSet, name: str = "taught", *, progress: Callable[[int, int], None] | None = None) -> Lesson:
+def teach(marks: TeachingSet, name: str = "taught", *, progress: Progress | None = None) -> Lesson:
     """Cross-validate by patient, then train on all the marks. Nothing is tuned on the held-out patients."""
     names = tuple(marks.counts())
     if len(names) < 2:
