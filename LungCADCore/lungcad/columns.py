@@ -1,5 +1,6 @@
 """The columns that tables of scans share, whether they list a cohort or training cases."""
 
+from lungcad.guidelines.inputs import MAX_AGE_YEARS
 from lungcad.scan import Point
 from lungcad.scan.info import Sex
 from lungcad.tables import Row
@@ -24,7 +25,7 @@ def read_point(row: Row) -> Point | None:
 def read_age(row: Row) -> int | None:
     """The age in whole years, where given."""
     age = row.optional_number("age")
-    if age is not None and not 0 <= age <= 125:
+    if age is not None and not 0 <= age <= MAX_AGE_YEARS:
         raise row.error("age", "is not an age in years")
     return None if age is None else int(age)
 

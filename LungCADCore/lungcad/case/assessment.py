@@ -11,7 +11,7 @@ from lungcad.case.questions import Question, question
 from lungcad.guidelines import fleischner, lung_rads
 from lungcad.guidelines.growth import Growth, measure_growth
 from lungcad.guidelines.inputs import Context, Lesion
-from lungcad.guidelines.risk import brock, mayo
+from lungcad.guidelines.risk import NOT_AT_BASELINE, brock, mayo
 from lungcad.guidelines.verdict import Risk, Verdict
 
 _ADVICE = {"screening": lung_rads.ADVICE, "incidental": fleischner.ADVICE}
@@ -132,7 +132,7 @@ def _risk(case: Case, census: Census, finding: Finding, lesion: Lesion | None) -
     if case.context == "incidental":
         return mayo(lesion, census.patient, several_marked=len(census.nodules) > 1)
     if case.prior_scan or any(other.is_new or other.typed_prior or other.prior_category for other in case.findings):
-        return Risk("Brock", None, "for baseline screening only.")
+        return NOT_AT_BASELINE
     return brock(lesion, census.patient)
 
 

@@ -10,12 +10,6 @@ from lungcad.cli.console import complain, say
 from lungcad.cli.options import Out, Overwrite, ScanPath, SeriesChoice, ShowPatientName, output, parse_point
 from lungcad.errors import InputError
 
-_CANCER: dict[str | None, Any] = {
-    "none": "none",
-    "remote": "extrathoracic, over 5 years ago",
-    "lung": "lung cancer",
-    "recent": "current or within 5 years",
-}
 _DAY: dict[str, Any] = {"formats": ["%Y-%m-%d", "%Y%m%d"], "metavar": "YYYY-MM-DD"}
 
 
@@ -82,12 +76,12 @@ def nodule(
     from lungcad.case.reading import read_case
     from lungcad.cli import nodule_steps as steps
     from lungcad.export.folders import NODULE_FILES, export_nodules
+    from lungcad.guidelines.inputs import CANCER_WORDS
     from lungcad.nodule.score import load_score_model
     from lungcad.scan.reading import read_scan
 
-    patient = Patient(
-        age, sex, family_history, emphysema, nodule_count, smoker, _CANCER.get(cancer), immunosuppressed, high_risk
-    )
+    history = CANCER_WORDS[cancer] if cancer else None
+    patient = Patient(age, sex, family_history, emphysema, nodule_count, smoker, history, immunosuppressed, high_risk)
     with output(out, "lungcad-nodules", NODULE_FILES, overwrite) as draft:
         scorer = None if model is None else load_score_model(model)
         scan = read_scan(scan_path, series)

@@ -12,7 +12,7 @@ from lungcad.case import CancerHistory, Context, Lobe, Patient
 from lungcad.cohort.settings import Analysis
 from lungcad.columns import ALIASES, read_age, read_point, read_sex
 from lungcad.errors import InputError
-from lungcad.guidelines.inputs import LOBE_WORDS
+from lungcad.guidelines.inputs import CANCER_WORDS, LOBE_WORDS
 from lungcad.scan import Point
 from lungcad.tables import YES_NO, Row, read_table
 
@@ -20,7 +20,8 @@ T = TypeVar("T")
 
 _ALIASES = {**ALIASES, "id": ("case_id", "case", "scan_id", "patient_id", *ALIASES["patient_id"]), "name": ("nodule",)}
 _CANCER: dict[str, CancerHistory] = {
-    **dict(zip(("no", "remote", "lung", "recent"), get_args(CancerHistory), strict=True)),
+    "no": "none",
+    **CANCER_WORDS,
     **{history: history for history in get_args(CancerHistory)},
 }
 _YES_NO_INPUTS = ("family_history", "emphysema", "ever_smoked", "immunosuppressed", "high_risk")

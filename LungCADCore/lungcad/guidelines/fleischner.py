@@ -59,7 +59,7 @@ def advise_case(verdicts: Iterable[tuple[str, Verdict]], patient: Patient, calls
 def _exclusion(patient: Patient) -> str | None:
     if patient.age_years is not None and patient.age_years < 35:
         return "under the age of 35"
-    if patient.cancer_history in ("lung cancer", "current or within 5 years"):
+    if patient.has_known_cancer:
         return "with known cancer"
     return "with immunosuppression" if patient.immunosuppressed else None
 

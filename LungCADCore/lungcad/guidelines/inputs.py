@@ -20,6 +20,10 @@ LOBE_WORDS: dict[str, Lobe] = {
 }
 """How users type a lobe, in lower case."""
 CancerHistory = Literal["none", "extrathoracic, over 5 years ago", "lung cancer", "current or within 5 years"]
+CANCER_WORDS: dict[str, CancerHistory] = dict(
+    zip(("none", "remote", "lung", "recent"), get_args(CancerHistory), strict=True)
+)
+"""How users type a cancer history."""
 LungRadsCategory = Literal["0", "1", "2", "3", "4A", "4B", "4X"]
 
 
@@ -50,6 +54,11 @@ class Patient:
             raise InputError(f"The age must be 0 to {MAX_AGE_YEARS} years, not {self.age_years}.")
         if self.nodule_count is not None and self.nodule_count < 0:
             raise InputError(f"The nodule count cannot be {self.nodule_count}.")
+
+    @property
+    def has_known_cancer(self) -> bool:
+        """Lung cancer at any time, or any cancer within 5 years. It rules out Fleischner and Mayo."""
+        return self.cancer_history in ("lung cancer", "current or within 5 years")
 
 
 @dataclass(frozen=True)

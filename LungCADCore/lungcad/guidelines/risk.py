@@ -5,6 +5,7 @@ import math
 from lungcad.guidelines.inputs import Lesion, Patient, rounded
 from lungcad.guidelines.verdict import Risk, absent
 
+NOT_AT_BASELINE = Risk("Brock", None, "for baseline screening only.")
 _UPPER_LOBES = ("right upper lobe", "left upper lobe", "lingula")
 _BROCK_TYPE = {"solid": 0.0, "part-solid": 0.377, "ground glass": -0.1276}
 _NEEDS_INPUT = "needs more inputs."
@@ -14,7 +15,7 @@ def brock(lesion: Lesion, patient: Patient) -> Risk:
     """The probability for a nodule at baseline screening."""
     long_mm, kind, age, count = lesion.size.long_mm, lesion.size.nodule_type, patient.age_years, patient.nodule_count
     if lesion.new or lesion.prior is not None:
-        return Risk("Brock", None, "for baseline screening only.")
+        return NOT_AT_BASELINE
     if long_mm is not None and not 0 < rounded(long_mm, 1) <= 30:
         return Risk("Brock", None, "for nodules of up to 30 mm only.")
     missing = absent(
@@ -50,7 +51,7 @@ def mayo(lesion: Lesion, patient: Patient, *, several_marked: bool = False) -> R
     long_mm, age = lesion.size.long_mm, patient.age_years
     if several_marked or (patient.nodule_count or 0) > 1:
         return Risk("Mayo", None, "for a solitary nodule only.")
-    if patient.cancer_history in ("lung cancer", "current or within 5 years"):
+    if patient.has_known_cancer:
         return Risk("Mayo", None, "not for patients with lung cancer, or any cancer in the last 5 years.")
     if long_mm is not None and not 4 <= rounded(long_mm, 1) <= 30:
         return Risk("Mayo", None, "for nodules of 4 to 30 mm only.")
