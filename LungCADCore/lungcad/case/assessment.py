@@ -96,12 +96,12 @@ def _verdict(case: Case, census: Census, finding: Finding, lesion: Lesion | None
         verdict = fleischner.advise(lesion, census.patient, multiple=census.has_others_of_its_kind(finding))
     if verdict.category and not called_benign(finding, case.context) and (open_match := _open_match(case, finding)):
         note = "It is classed as if there were no prior scan until the comparison is settled."
-        verdict = replace(verdict, notes=(*verdict.notes, note), missing=(*verdict.missing, open_match))
+        verdict = verdict.noted(note, open_match)
     chosen, advice = finding.category_override, _ADVICE[case.context]
     if chosen is None:
         return verdict
     if chosen not in advice:
-        return replace(verdict, notes=(*verdict.notes, f"The reader's category {chosen} is of the other guideline."))
+        return verdict.noted(f"The reader's category {chosen} is of the other guideline.")
     by_rule = f"by rule {verdict.category}: {verdict.rule}" if verdict.category else verdict.rule
     return Verdict(verdict.guideline, chosen, f"Set by the reader ({by_rule})", advice[chosen], overridden=True)
 

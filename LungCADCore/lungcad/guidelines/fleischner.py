@@ -39,9 +39,9 @@ def advise(lesion: Lesion, patient: Patient, *, multiple: bool | None) -> Verdic
         age_years=patient.age_years, cancer_history=patient.cancer_history, immunosuppressed=patient.immunosuppressed
     ):
         note = "This holds only from age 35, with no known cancer and no immunosuppression."
-        verdict = replace(verdict, notes=(*verdict.notes, note), missing=verdict.missing + unknown)
+        verdict = verdict.noted(note, *unknown)
     if patient.cancer_history == "extrathoracic, over 5 years ago":
-        verdict = replace(verdict, notes=(*verdict.notes, "This holds only if the earlier cancer is thought cured."))
+        verdict = verdict.noted("This holds only if the earlier cancer is thought cured.")
     return verdict
 
 
@@ -100,7 +100,7 @@ def _from_table(lesion: Lesion, high_risk: bool | None, multiple: bool | None) -
     else:
         verdict = several if multiple else single
     if lesion.prior is not None:
-        verdict = replace(verdict, notes=(*verdict.notes, "No growth of 2 mm. The times count from the first scan."))
+        verdict = verdict.noted("No growth of 2 mm. The times count from the first scan.")
     return verdict
 
 

@@ -37,12 +37,10 @@ def categorise(lesion: Lesion) -> Verdict:
         if size.nodule_type == "solid" and rounded(size.mean_mm, 1) < 10 and not _has_grown(lesion):
             verdict = _verdict("2", "Juxtapleural, smooth, solid and under 10 mm (reader's call)")
         else:
-            verdict = _noted(
-                verdict, "The juxtapleural rule is only for solid nodules under 10 mm that have not grown."
-            )
+            verdict = verdict.noted("The juxtapleural rule is only for solid nodules under 10 mm that have not grown.")
     if calls.slow_growth:
         if size.nodule_type not in ("solid", "part-solid"):
-            verdict = _noted(verdict, "Slow growth raises only solid and part-solid nodules to 4B.")
+            verdict = verdict.noted("Slow growth raises only solid and part-solid nodules to 4B.")
         elif verdict.category != "4X":
             verdict = _verdict("4B", "Slow growth over several screens (reader's call)")
     if calls.suspicious:
@@ -50,7 +48,7 @@ def categorise(lesion: Lesion) -> Verdict:
             rule = f"Category {verdict.category} with suspicious features (reader's call). {verdict.rule}"
             verdict = replace(verdict, category="4X", rule=rule, advice=ADVICE["4X"])
         elif verdict.category != "4X":
-            verdict = _noted(verdict, "Suspicious features raise only categories 3 and 4 to 4X.")
+            verdict = verdict.noted("Suspicious features raise only categories 3 and 4 to 4X.")
     return verdict
 
 
@@ -65,7 +63,7 @@ def categorise_case(verdicts: Iterable[tuple[str, Verdict]], calls: CaseCalls) -
         return Verdict(NAME, None, "No nodule has a category yet")
     highest = replace(max(candidates, key=lambda v: _rank(v.category)), notes=())
     if highest.category != "0" and any(v.category == "0" for v in candidates):
-        highest = _noted(highest, "The scan also has a category 0 finding, for which CT is advised in 1-3 months.")
+        highest = highest.noted("The scan also has a category 0 finding, for which CT is advised in 1-3 months.")
     if calls.significant_finding:
         advice = f"{highest.advice} Manage the other significant finding as it requires."
         highest = replace(highest, category=f"{highest.category}S", advice=advice)
@@ -96,8 +94,7 @@ def _by_size_and_change(lesion: Lesion) -> Verdict:
     elif size.nodule_type == "ground glass":
         return _without_growth(lesion, lesion.prior, "slowly growing")
     else:
-        verdict = _noted(
-            _from_table(size, "slowly growing"),
+        verdict = _from_table(size, "slowly growing").noted(
             "It has grown by no more than 1.5 mm a year. Growth over several screens may be 4B: the reader's call.",
         )
     if verdict.category and lesion.prior_category in ("3", "4A", "4B", "4X"):
@@ -151,7 +148,7 @@ def _from_table(size: Size, state: str) -> Verdict:
     if size.nodule_type == "ground glass":
         verdict = _band(f"Non-solid, {state},", mean_mm, {"2": 0, "3": 30})
         if state == "growing" and verdict.category == "3":
-            return _noted(verdict, "The table has no cell for faster growth at this size, so it is classed by size.")
+            return verdict.noted("The table has no cell for faster growth at this size, so it is classed by size.")
         return verdict
     if mean_mm < 6 and state != "growing":
         return _verdict("3" if state == "new" else "2", f"Part-solid, {state}, under 6 mm in total")
@@ -190,7 +187,3 @@ def _rank(category: str | None) -> int:
 
 def _verdict(category: str | None, rule: str) -> Verdict:
     return Verdict(NAME, category, rule, ADVICE[category] if category else "")
-
-
-def _noted(verdict: Verdict, note: str) -> Verdict:
-    return replace(verdict, notes=(*verdict.notes, note))

@@ -1,6 +1,6 @@
 """What the rules return."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 
@@ -31,6 +31,10 @@ class Verdict:
         if self.category is None:
             return "Needs input" if self.missing else "Not applicable"
         return self.category + (" (reader)" if self.overridden else " (provisional)" if self.provisional else "")
+
+    def noted(self, note: str, *missing: str) -> "Verdict":
+        """The verdict with one more note, and with these inputs asked for too."""
+        return replace(self, notes=(*self.notes, note), missing=self.missing + missing)
 
 
 @dataclass(frozen=True)
