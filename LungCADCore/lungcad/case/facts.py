@@ -68,7 +68,7 @@ def side_of(scan: Scan, point: Point) -> Side | None:
     A scan's origin says nothing about the midline, so it is taken from the body in the point's own slice.
     """
     axial = scan.axial()
-    index = int(np.clip(np.rint(axial.grid.to_index(point)[0]), 0, axial.grid.shape[0] - 1))
+    index = int(axial.grid.nearest_voxel(point)[0])
     rows, columns = (max(1, round(3 / spacing)) for spacing in axial.grid.spacing_mm[1:])
     coarse = axial.crop(np.s_[index : index + 1, ::rows, ::columns])
     tissue = coarse.array[0] > -400

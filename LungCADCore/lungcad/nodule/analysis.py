@@ -102,7 +102,7 @@ def _imported(scan: Scan, image: sitk.Image) -> Outline:
         raise InputError("The outline is empty.")
     tight = bounding_box(marked, margin=1)
     grid = Grid.of(image).crop(tight)
-    corners = scan.grid.to_index(grid.to_lps(np.argwhere(np.ones((2, 2, 2))) * grid.shape - 0.5))
+    corners = scan.grid.to_index(grid.corners())
     low, high = np.maximum(np.floor(corners.min(axis=0)), 0), np.minimum(corners.max(axis=0) + 1, scan.grid.shape)
     region = tuple(slice(int(a), int(b)) for a, b in zip(low, high, strict=True))
     mask = np.zeros(0, bool)

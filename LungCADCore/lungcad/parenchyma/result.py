@@ -161,6 +161,6 @@ class ParenchymaResult:
         """The class at an LPS point and its probability (0 to 1), or `None` where there is no label."""
         if not self.grid.contains(point):
             return None
-        index = tuple(np.clip(np.rint(self.grid.to_index(point)).astype(int), 0, np.array(self.grid.shape) - 1))
+        index = tuple(self.grid.nearest_voxel(point))
         label = int(self.label_array[index])
         return (self.legend[label - 1], int(self.confidence_array[index]) / 100) if label else None

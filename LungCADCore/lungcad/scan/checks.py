@@ -49,7 +49,7 @@ def check_hounsfield(values: np.ndarray) -> None:
 def check_finite(values: np.ndarray) -> None:
     """Raise `InputError` if any value is NaN or infinite."""
     if values.dtype.kind == "f" and not np.isfinite(values.sum(dtype=np.promote_types(values.dtype, "f4"))):
-            raise InputError("The scan holds NaN or infinite values, where CT has Hounsfield units (HU).")
+        raise InputError("The scan holds NaN or infinite values, where CT has Hounsfield units (HU).")
 
 
 def _why_not_hounsfield(sample: np.ndarray) -> str | None:
@@ -75,7 +75,7 @@ def check_point(scan: Scan, point: ArrayLike) -> None:
         raise InputError("A point is three finite numbers: L, P and S in millimetres.")
     if scan.grid.contains(lps):
         return
-    corners = scan.grid.to_lps(np.indices((2, 2, 2)).reshape(3, -1).T * scan.grid.shape - 0.5)
+    corners = scan.grid.corners()
     extent = ", ".join(f"{axis} {c.min():.1f} to {c.max():.1f}" for axis, c in zip("LPS", corners.T, strict=True))
     flipped = lps * (-1, -1, 1)
     hint = (

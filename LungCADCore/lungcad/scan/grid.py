@@ -57,6 +57,14 @@ class Grid:
         index = self.to_index(point)
         return bool(np.all((index >= -0.5) & (index <= np.array(self.shape) - 0.5)))
 
+    def nearest_voxel(self, points: ArrayLike) -> np.ndarray:
+        """The whole indices, within the array, nearest to LPS points (..., 3)."""
+        return np.clip(np.rint(self.to_index(points)).astype(int), 0, np.array(self.shape) - 1)
+
+    def corners(self) -> np.ndarray:
+        """The eight LPS corners of the space that the voxels fill."""
+        return self.to_lps(np.argwhere(np.ones((2, 2, 2))) * self.shape - 0.5)
+
     def crop(self, box: tuple[slice, ...]) -> Grid:
         """The geometry of `array[box]`."""
         ranges = [range(*part.indices(size)) for part, size in zip(box, self.shape, strict=True)]

@@ -103,7 +103,7 @@ def cut_windows(scan: Scan, points: ArrayLike, window: int = FeatureSettings.win
     for point in places:
         check_point(scan, point)
     cutter = WindowCutter(scan)
-    centres = np.clip(np.rint(cutter.slicing.grid.to_index(places)).astype(int), 0, np.array(cutter.lungs.shape) - 1)
+    centres = cutter.slicing.grid.nearest_voxel(places)
     for point, centre in zip(places, centres, strict=True):
         if not cutter.lungs[tuple(centre)]:
             raise InputError(f"The point {','.join(f'{value:g}' for value in point)} is not in the lung.")
