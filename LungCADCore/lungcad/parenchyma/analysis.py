@@ -15,7 +15,7 @@ from lungcad.parenchyma.air import AIR_HU, measure_air
 from lungcad.parenchyma.harmonise import Harmoniser, calibrate, sample_slices
 from lungcad.parenchyma.labelling import label_slice
 from lungcad.parenchyma.model import ModelChoice, load_model
-from lungcad.parenchyma.numbers import Counter
+from lungcad.parenchyma.numbers import RegionCounter
 from lungcad.parenchyma.result import Harmonisation, ParenchymaResult
 from lungcad.parenchyma.slices import Slicing, ThickSlicesError, find_lungs
 from lungcad.progress import Progress
@@ -80,8 +80,8 @@ class Painting:
         if self._unpainted:
             raise RuntimeError("The painting is not finished.")
         scan, found = self._slicing.scan, self._harmonisation
-        offset_hu = found.offset_hu if found else _offset_hu(self._slicing, self.lung_array)
-        numbers = Counter(scan, self.lung_array, self.label_array, self.legend, offset_hu).lungs()
+        offset_hu = _offset_hu(self._slicing, self.lung_array, found)
+        numbers = RegionCounter(scan, self.lung_array, self.label_array, self.legend, offset_hu).lungs()
         return ParenchymaResult(
             grid=scan.grid,
             lung_array=_read_only(self.lung_array),
@@ -131,7 +131,7 @@ def label_parenchyma(
 def measure_densitometry(scan: Scan, *, lungs: sitk.Image | None = None) -> ParenchymaResult:
     """The numbers without texture labels, for slices of any thickness."""
     slicing, mask = Slicing(scan), find_lungs(scan, lungs)
-    numbers = Counter(scan, mask, offset_hu=_offset_hu(slicing, mask)).lungs()
+    numbers = RegionCounter(scan, mask, offset_hu=_offset_hu(slicing, mask)).lungs()
     empty = _read_only(np.zeros(scan.grid.shape, np.uint8))
     return ParenchymaResult(
         grid=scan.grid,
@@ -154,9 +154,8 @@ def with_segments(
     """The result of this scan with numbers for each segment of a label image, such as lobes."""
     if scan.grid.shape != result.grid.shape:
         raise InputError("This is not the scan that was analysed.")
-    found = result.harmonisation
-    offset_hu = found.offset_hu if found else _offset_hu(Slicing(scan), result.lung_array)
-    counter = Counter(scan, result.lung_array, result.label_array, result.legend, offset_hu)
+    offset_hu = _offset_hu(Slicing(scan), result.lung_array, result.harmonisation)
+    counter = RegionCounter(scan, result.lung_array, result.label_array, result.legend, offset_hu)
     segments = counter.segments(labels_on_grid(segmentation, scan.grid), names or segment_names(segmentation))
     if not segments:
         raise InputError("No segment of the segmentation overlaps the lungs. Is it of this scan?")
@@ -166,7 +165,7 @@ def with_segments(
 def with_expiration(result: ParenchymaResult, expiratory: Scan, *, lungs: sitk.Image | None = None) -> ParenchymaResult:
     """The result with the air trapping of an expiratory scan, which gets no texture labels itself."""
     mask = find_lungs(expiratory, lungs)
-    trapping = Counter(expiratory, mask).air_trapping(result.numbers)
+    trapping = RegionCounter(expiratory, mask).air_trapping(result.numbers)
     notices = tuple(text for text in result.notices if text not in remarks.EXPIRATION_REMARKS)
     return replace(
         result,
@@ -175,7 +174,10 @@ def with_expiration(result: ParenchymaResult, expiratory: Scan, *, lungs: sitk.I
     )
 
 
-def _offset_hu(slicing: Slicing, lungs: np.ndarray) -> float:
+def _offset_hu(slicing: Slicing, lungs: np.ndarray, known: Harmonisation | None = None) -> float:
+    """The shift that brings air to -1000 HU: the one that harmonising found, or else measured now."""
+    if known:
+        return known.offset_hu
     sample = sample_slices(slicing.view(slicing.scan.array), slicing.view(lungs))
     air_hu, _ = measure_air(*sample, float(slicing.grid.spacing_mm[1:].mean()))
     return 0.0 if air_hu is None else AIR_HU - air_hu

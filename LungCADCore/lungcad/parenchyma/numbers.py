@@ -44,7 +44,7 @@ class Tally:
 _NOTHING = Tally.of(np.zeros(0), np.zeros(0, np.uint8))
 
 
-class Counter:
+class RegionCounter:
     """Turns a scan, its lungs and its labels into numbers."""
 
     def __init__(
