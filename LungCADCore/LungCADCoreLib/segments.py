@@ -8,6 +8,7 @@ import SimpleITK as sitk
 import slicer
 import vtk
 
+from lungcad.masks import bounding_box
 from lungcad.scan import Grid
 from LungCADCoreLib.coordinates import follow, frame_matrix, grid_from_matrix, matrix_from_grid
 from LungCADCoreLib.volumes import voxels_of
@@ -112,10 +113,9 @@ def read_segment(segmentation: Any, segment_id: str, volume: Any) -> sitk.Image 
     if labelmap is None:
         return None
     inside = voxels_of(labelmap) == label
-    spans = [np.flatnonzero(inside.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
-    if spans[0].size == 0:
+    if not inside.any():
         return None
-    box = tuple(slice(span[0], span[-1] + 1) for span in spans)
+    box = bounding_box(inside)
     matrix = vtk.vtkMatrix4x4()
     labelmap.GetImageToWorldMatrix(matrix)
     ijk_to_ras = frame_matrix(segmentation, volume) @ slicer.util.arrayFromVTKMatrix(matrix)
