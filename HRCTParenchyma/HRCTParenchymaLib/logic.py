@@ -195,7 +195,7 @@ class ParenchymaLogic:
         if regions and not parts:
             raise InputError(_("The regions have no visible segment with anything in it."))
         expiratory = scan_of(expiration) if expiration else None
-        if expiratory and len({scan.info.patient_id, expiratory.info.patient_id} - {None}) > 1:
+        if expiratory and scan.info.is_other_patient(expiratory.info):
             raise InputError(_("The expiratory scan is of another patient: the two patient IDs differ."))
 
         def keep(result: ParenchymaResult) -> None:

@@ -7,7 +7,6 @@ import typer
 
 from lungcad.cli.console import complain, progress_bar, say
 from lungcad.cli.options import Out, Overwrite, ScanPath, SeriesChoice, ShowPatientName, about, output
-from lungcad.errors import InputError
 
 
 def parenchyma(
@@ -43,11 +42,11 @@ def parenchyma(
 
     Slices over 3 mm thick get densitometry alone, unless you allow them.
     """
-    from lungcad.case import ScanFacts
     from lungcad.export.folders import PARENCHYMA_FILES, export_parenchyma
     from lungcad.export.wording import parenchyma_text
     from lungcad.parenchyma import analysis
     from lungcad.parenchyma.slices import ThickSlicesError
+    from lungcad.scan.checks import check_same_patient
     from lungcad.scan.reading import read_scan, read_segmentation
 
     with output(out, "lungcad-parenchyma", PARENCHYMA_FILES, overwrite) as draft:
@@ -59,8 +58,8 @@ def parenchyma(
             segments = None if regions is None else read_segmentation(regions)
         with about("--expiratory"):
             exhaled = read_scan(expiratory or scan_path, expiratory_series) if expiratory or expiratory_series else None
-            if exhaled is not None and ScanFacts.of(scan).is_other_patient(ScanFacts.of(exhaled)):
-                raise InputError("It has another patient ID than the scan.")
+            if exhaled is not None:
+                check_same_patient(scan, exhaled)
         try:
             with progress_bar("Labelling slices") as progress:
                 result = analysis.label_parenchyma(

@@ -6,7 +6,7 @@ from pathlib import Path
 from PIL import Image
 
 from lungcad import pictures
-from lungcad.case import Case, ScanFacts, assess
+from lungcad.case import Case, assess
 from lungcad.case.reading import read_case
 from lungcad.cohort.job import RECORD, THUMBNAIL, Job, Rows, write_record
 from lungcad.cohort.settings import software_digest
@@ -18,6 +18,7 @@ from lungcad.files import results_folder
 from lungcad.parenchyma.analysis import label_parenchyma, measure_densitometry, with_expiration
 from lungcad.parenchyma.slices import ThickSlicesError
 from lungcad.scan import Scan
+from lungcad.scan.checks import check_same_patient
 from lungcad.scan.reading import read_scan, read_segmentation
 
 CASE_FILES = (*NODULE_FILES, *PARENCHYMA_FILES, THUMBNAIL, RECORD)
@@ -106,8 +107,7 @@ def _parenchyma(job: Job, scan: Scan, draft: Path) -> Rows:
     if entry.expiratory:
         try:
             exhaled = read_scan(entry.expiratory)
-            if ScanFacts.of(scan).is_other_patient(ScanFacts.of(exhaled)):
-                raise InputError("It has another patient ID than the scan.")
+            check_same_patient(scan, exhaled)
             result = with_expiration(result, exhaled)
         except InputError as error:
             raise InputError(f"The expiratory scan: {error}") from error

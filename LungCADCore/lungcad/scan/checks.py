@@ -38,7 +38,6 @@ def check_hounsfield(values: np.ndarray) -> None:
         raise InputError("The values are not real numbers, so they are not CT values in Hounsfield units (HU).")
     if values.size == 0:
         return
-    # One NaN spoils the sum, which needs no array of flags.
     with np.errstate(all="ignore"):
         check_finite(values)
     strides = tuple(slice(None, None, max(1, size // _SAMPLES_PER_AXIS)) for size in values.shape)
@@ -48,6 +47,7 @@ def check_hounsfield(values: np.ndarray) -> None:
 
 def check_finite(values: np.ndarray) -> None:
     """Raise `InputError` if any value is NaN or infinite."""
+    # One NaN spoils the sum, which needs no array of flags.
     if values.dtype.kind == "f" and not np.isfinite(values.sum(dtype=np.promote_types(values.dtype, "f4"))):
         raise InputError("The scan holds NaN or infinite values, where CT has Hounsfield units (HU).")
 
@@ -84,6 +84,12 @@ def check_point(scan: Scan, point: ArrayLike) -> None:
         else "Points are LPS millimetres; from RAS, change the sign of the first two."
     )
     raise InputError(f"The point {_typed(lps)} is outside the scan, which covers {extent} mm. {hint}")
+
+
+def check_same_patient(scan: Scan, other: Scan) -> None:
+    """Raise `InputError` if a second scan has another patient ID. The caller says which scan it is."""
+    if scan.info.is_other_patient(other.info):
+        raise InputError("It has another patient ID than the scan.")
 
 
 def _typed(point: np.ndarray) -> str:

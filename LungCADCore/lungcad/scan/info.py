@@ -38,3 +38,7 @@ class ScanInfo:
     resampling: str | None = None
     """A sentence on why the voxels were interpolated on reading. The grid then differs from that of `sources`."""
     sources: tuple[SourceImage, ...] = field(default=(), repr=False)
+
+    def is_other_patient(self, other: "ScanInfo") -> bool:
+        """Whether both scans have a patient ID, and not the same."""
+        return bool(self.patient_id and other.patient_id) and self.patient_id != other.patient_id
