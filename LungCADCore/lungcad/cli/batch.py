@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 import typer
 
 from lungcad.cli.console import complain, progress_bar, say
+from lungcad.cli.options import offering_overwrite
 from lungcad.errors import InputError
-from lungcad.files import ResultsExistError
 
 _PROBLEMS_SHOWN = 20
 
@@ -57,13 +57,10 @@ def batch(
     chosen = "nodule" if analysis == "nodules" else analysis
     settings = Settings(chosen, model, context, method, stride, allow_thick_slices, harmonise)
     folder = out or Path(f"{cohort.stem}-results")
-    try:
-        with progress_bar("Cases") as progress:
-            summary = run_cohort(
-                cohort, folder, settings, workers=workers, scheduler=scheduler, overwrite=overwrite, progress=progress
-            )
-    except ResultsExistError as error:
-        raise InputError(f"{error} Or add --overwrite to replace them.") from error
+    with offering_overwrite(), progress_bar("Cases") as progress:
+        summary = run_cohort(
+            cohort, folder, settings, workers=workers, scheduler=scheduler, overwrite=overwrite, progress=progress
+        )
     problems = summary.problems
     for row in problems[:_PROBLEMS_SHOWN]:
         complain(", ".join(filter(None, (row["id"], row.get("name")))) + f": {row['reason']}")

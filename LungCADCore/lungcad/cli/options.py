@@ -52,15 +52,21 @@ def about(option: str) -> Iterator[None]:
 
 
 @contextmanager
+def offering_overwrite() -> Iterator[None]:
+    """Name --overwrite in a refusal to replace results."""
+    try:
+        yield
+    except ResultsExistError as error:
+        raise InputError(f"{error} Or add --overwrite to replace them.") from error
+
+
+@contextmanager
 def output(out: Path | None, default_name: str, names: Collection[str], overwrite: bool) -> Iterator[Path]:
     """Yield a draft folder that becomes `--out` if the block succeeds. Enter it before any long work.
 
     `names` are all the files that the command can write.
     """
     folder = out or unused_name(Path(default_name))
-    try:
-        with results_folder(folder, names, overwrite=overwrite) as draft:
-            yield draft
-    except ResultsExistError as error:
-        raise InputError(f"{error} Or add --overwrite to replace them.") from error
+    with offering_overwrite(), results_folder(folder, names, overwrite=overwrite) as draft:
+        yield draft
     say(f"Results are in {folder}")
