@@ -1,7 +1,6 @@
 """The nodule analysis, from a click or from an outline."""
 
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import SimpleITK as sitk
@@ -13,7 +12,7 @@ from lungcad.nodule.description import describe
 from lungcad.nodule.measurements import measure
 from lungcad.nodule.outline import Outline, draw_outline
 from lungcad.nodule.request import WEIGHTS, Box, ContourWeights, Corrections, Method
-from lungcad.nodule.result import Nodule
+from lungcad.nodule.result import Nodule, OutlineSource
 from lungcad.nodule.score import ScoreModel, load_score_model
 from lungcad.nodule.surface import radius_map
 from lungcad.nodule.traits import load_trait_model
@@ -123,7 +122,7 @@ def _imported(scan: Scan, image: sitk.Image) -> Outline:
 def _result(
     scan: Scan,
     outline: Outline,
-    source: Literal["learned", "paper", "user"],
+    source: OutlineSource,
     version: str,
     model: ScoreModel | str | Path,
     age_years: float | None,

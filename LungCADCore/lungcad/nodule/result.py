@@ -10,6 +10,7 @@ import SimpleITK as sitk
 from lungcad.scan import Point
 
 NoduleType = Literal["solid", "part-solid", "ground glass"]
+OutlineSource = Literal["learned", "paper", "user"]
 Plane = Literal["axial", "coronal", "sagittal"]
 
 
@@ -105,7 +106,7 @@ class Nodule:
     measurements: Measurements
     features: dict[str, float]
     score: Score
-    outline_source: Literal["learned", "paper", "user"]
+    outline_source: OutlineSource
     outline_version: str
     """The version of the boundary model, or "" where none was used."""
     warnings: tuple[str, ...] = ()
