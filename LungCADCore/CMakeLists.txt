@@ -101,7 +101,6 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/learning/lidc/__main__.py
   lungcad/learning/lidc/data.py
   lungcad/learning/lidc/findings.py
-  lungcad/learning/lidc/markdown.py
   lungcad/learning/lidc/measurement_accuracy.py
   lungcad/learning/lidc/networks.py
   lungcad/learning/lidc/outline_accuracy.py
@@ -110,6 +109,7 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/learning/lidc/shipping.py
   lungcad/learning/lidc/traits.py
   lungcad/learning/lidc/volume_accuracy.py
+  lungcad/learning/markdown.py
   lungcad/learning/nodule/__init__.py
   lungcad/learning/nodule/cases.py
   lungcad/learning/nodule/contour_weights.py
@@ -254,6 +254,7 @@ set(MODULE_PYTHON_RESOURCES
   Resources/Icons/LungCADCore.png
   lungcad/export/report.css
   lungcad/learning/lidc/page.md
+  lungcad/learning/parenchyma/page.md
   lungcad/models/nodule-outline.npz
   lungcad/models/nodule-score-lda.npz
   lungcad/models/nodule-score.npz

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.metrics import cohen_kappa_score
 
-from lungcad.learning.lidc.markdown import table
 from lungcad.learning.lidc.scores import Table
 from lungcad.learning.lidc.traits import readers_say, train_traits
+from lungcad.learning.markdown import table
 from lungcad.nodule.description import describe
 from lungcad.nodule.measurements import mass_mg
 from lungcad.nodule.outline import Outline

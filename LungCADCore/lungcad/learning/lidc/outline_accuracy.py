@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from lungcad.learning.lidc.data import Lidc, Rated
 from lungcad.learning.lidc.findings import Clicker, dice, whole
-from lungcad.learning.lidc.markdown import table
+from lungcad.learning.markdown import table
 from lungcad.nodule.regions import object_nearest
 
 _PAIRS = 2

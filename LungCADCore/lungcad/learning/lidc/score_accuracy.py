@@ -8,9 +8,9 @@ from scipy.special import expit
 
 from lungcad.learning.lidc.data import Lidc
 from lungcad.learning.lidc.findings import Clicker, find
-from lungcad.learning.lidc.markdown import table
 from lungcad.learning.lidc.outline_accuracy import tested
 from lungcad.learning.lidc.scores import CANDIDATES, Table, held_out_log_odds
+from lungcad.learning.markdown import table
 from lungcad.learning.roc import auc, auc_difference, auc_estimate
 from lungcad.nodule.score import ScoreModel
 

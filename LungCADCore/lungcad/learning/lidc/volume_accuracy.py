@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from lungcad.learning.lidc.findings import Clicker
-from lungcad.learning.lidc.markdown import table
+from lungcad.learning.markdown import table
 from lungcad.scan import Grid, Scan
 
 DIAMETERS_MM = (4, 5, 6, 8, 10, 15, 25)
