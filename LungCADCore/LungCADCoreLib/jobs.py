@@ -8,8 +8,8 @@ from functools import cache, partial
 from typing import Any, ClassVar, Protocol
 
 import qt
-from lungcad.progress import Progress
 
+from lungcad.progress import Progress
 from LungCADCoreLib import application
 
 _TURN_S = 0.02

@@ -6,7 +6,6 @@ from datetime import date
 from typing import Any, NamedTuple
 
 import SimpleITK as sitk
-from lungcad.progress import Progress
 from slicer.i18n import tr as _
 
 from lungcad.case import Finding, with_prior
@@ -15,6 +14,7 @@ from lungcad.errors import InputError
 from lungcad.followup.registration import Registration, register
 from lungcad.followup.result import Comparison
 from lungcad.nodule.analysis import measure_nodule
+from lungcad.progress import Progress
 from lungcad.scan import Point, Scan
 from LungCADCoreLib.volumes import scan_of
 from LungNoduleCADLib.logic.nodules import NoduleLogic
