@@ -101,9 +101,9 @@ def table(headings: Sequence[Content], rows: Iterable[Sequence[Content]], numeri
     return el("div.table", el("table", el("thead", line("th", headings)), el("tbody", *(line("td", r) for r in rows))))
 
 
-def figure(picture: Image.Image, caption: str, selector: str = "figure") -> Element:
+def figure(picture: Image.Image, caption: str) -> Element:
     source = f"data:image/png;base64,{base64.b64encode(png(picture)).decode()}"
-    return el(selector, el("img", src=source, alt=caption), el("figcaption", caption))
+    return el("figure", el("img", src=source, alt=caption), el("figcaption", caption))
 
 
 def swatch(colour: Colour) -> Element:

@@ -30,6 +30,6 @@ class TraitModel:
 
 
 @cache
-def load_trait_model(path: Path = SHIPPED_TRAITS) -> TraitModel:
-    stored = read_model(path, KIND)
+def load_trait_model() -> TraitModel:
+    stored = read_model(SHIPPED_TRAITS, KIND)
     return TraitModel(tuple(stored.header["features"]), stored.arrays["weights"], stored.arrays["biases"])

@@ -82,9 +82,9 @@ class ParenchymaModel:
 ModelChoice = ParenchymaModel | Path | str | None
 
 
-def shipped_path(key: str, folder: Path = SHIPPED) -> Path:
+def shipped_path(key: str) -> Path:
     """The file of a shipped model."""
-    return folder / f"parenchyma-{key}.npz"
+    return SHIPPED / f"parenchyma-{key}.npz"
 
 
 def load_model(choice: ModelChoice = None) -> ParenchymaModel:

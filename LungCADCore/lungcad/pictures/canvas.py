@@ -72,8 +72,8 @@ class Canvas:
         return left, top, right, bottom
 
 
-def text_width(text: str, size: float = TEXT_SIZE) -> float:
-    return _font(size * _OVERSAMPLING).getlength(text) / _OVERSAMPLING
+def text_width(text: str) -> float:
+    return _font(TEXT_SIZE * _OVERSAMPLING).getlength(text) / _OVERSAMPLING
 
 
 def png(picture: Image.Image) -> bytes:
