@@ -171,6 +171,7 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/nodule/features/gradient.py
   lungcad/nodule/features/morphology.py
   lungcad/nodule/features/rubber_band.py
+  lungcad/nodule/imported.py
   lungcad/nodule/lung_mask.py
   lungcad/nodule/measurements.py
   lungcad/nodule/network.py

@@ -6,9 +6,9 @@ import numpy as np
 import SimpleITK as sitk
 
 from lungcad.errors import InputError
-from lungcad.masks import bounding_box
 from lungcad.nodule.boundary import BoundaryModel, load_boundary_model
 from lungcad.nodule.description import describe
+from lungcad.nodule.imported import imported_outline
 from lungcad.nodule.measurements import measure
 from lungcad.nodule.outline import Outline, draw_outline
 from lungcad.nodule.request import WEIGHTS, Box, ContourWeights, Corrections, Method
@@ -16,14 +16,11 @@ from lungcad.nodule.result import Nodule, OutlineSource
 from lungcad.nodule.score import ScoreModel, load_score_model
 from lungcad.nodule.surface import radius_map
 from lungcad.nodule.traits import load_trait_model
-from lungcad.nodule.voi import check_surroundings
-from lungcad.scan import Grid, Point, Scan
+from lungcad.scan import Point, Scan
 from lungcad.scan.checks import check_point
 from lungcad.scan.info import Sex
-from lungcad.scan.labels import as_labels, labels_on_grid
 
 ModelChoice = ScoreModel | str | Path | None
-MAX_IMPORTED_MM = 150.0
 _MARGIN_VOXELS = 2
 
 
@@ -68,7 +65,7 @@ def measure_nodule(
     scan: Scan, mask: sitk.Image, *, model: ModelChoice = None, age_years: float | None = None, sex: Sex | None = None
 ) -> Nodule:
     """Measure and score an outline from elsewhere: the non-zero voxels of an image anywhere in the scan's space."""
-    return _result(scan, _imported(scan.axial(), mask), "user", "", model or "default", age_years, sex)
+    return _result(scan, imported_outline(scan.axial(), mask), "user", "", model or "default", age_years, sex)
 
 
 def warm_up() -> None:
@@ -92,31 +89,6 @@ def _outline(
     weights, boundary = weights or WEIGHTS[method], boundary or load_boundary_model()
     outline = draw_outline(scan.axial(), point, weights, boundary, corrections, box)
     return outline, boundary.version if weights.learned else ""
-
-
-def _imported(scan: Scan, image: sitk.Image) -> Outline:
-    image = as_labels(image)
-    marked = sitk.GetArrayViewFromImage(image) != 0
-    if not marked.any():
-        raise InputError("The outline is empty.")
-    tight = bounding_box(marked, margin=1)
-    grid = Grid.of(image).crop(tight)
-    corners = scan.grid.to_index(grid.corners())
-    low, high = np.maximum(np.floor(corners.min(axis=0)), 0), np.minimum(corners.max(axis=0) + 1, scan.grid.shape)
-    region = tuple(slice(int(a), int(b)) for a, b in zip(low, high, strict=True))
-    mask = np.zeros(0, bool)
-    if all(part.stop > part.start for part in region):
-        mask = labels_on_grid(grid.image(marked[tight]), scan.grid.crop(region)) > 0
-    if not mask.any():
-        raise InputError("The outline covers no voxel of this scan. It may belong to another scan.")
-    outline = Outline(mask, region).part(mask)
-    check_surroundings(scan, scan.grid.spacing_mm * [part.start for part in outline.region])
-    extent_mm = (scan.grid.spacing_mm * outline.mask.shape).max()
-    if extent_mm > MAX_IMPORTED_MM:
-        raise InputError(
-            f"The outline spans {extent_mm:.0f} mm, and the limit is {MAX_IMPORTED_MM:.0f} mm. Is it one nodule?"
-        )
-    return outline
 
 
 def _result(
