@@ -64,14 +64,25 @@ def test_both_analyses_the_comparison_and_every_export_need_only_what_slicer_bun
     assert {"nodules/sr.dcm", "nodules/report.html", "parenchyma/seg.dcm", "parenchyma/report.html"} <= written
 
 
-def test_the_library_imports_neither_slicer_nor_qt_anywhere():
-    imported = set()
-    for path in LIBRARY.rglob("*.py"):
+def imports_of(paths):
+    """The full name of everything that these files import, wherever in them."""
+    for path in paths:
         for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, ast.Import):
-                imported |= {alias.name.partition(".")[0] for alias in node.names}
-            elif isinstance(node, ast.ImportFrom) and node.module:
-                imported.add(node.module.partition(".")[0])
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def test_only_the_command_line_imports_the_training_code():
+    paths = [path for path in LIBRARY.rglob("*.py") if path.relative_to(LIBRARY).parts[0] not in ("learning", "cli")]
+    imported = set(imports_of(paths))
+    assert "lungcad.errors.InputError" in imported
+    assert not [name for name in imported if name.startswith("lungcad.learning")]
+
+
+def test_the_library_imports_neither_slicer_nor_qt_anywhere():
+    imported = {name.partition(".")[0] for name in imports_of(LIBRARY.rglob("*.py"))}
     assert "numpy" in imported
     assert not imported & {"slicer", "qt", "ctk", "vtk", "vtkmodules", "PySide6", "LungCADCoreLib", "numba", "pickle"}
 
