@@ -90,9 +90,28 @@ def test_padding_changes_neither_the_air_value_nor_the_labels(phantom, result, p
 
 def test_an_offset_is_found_in_the_airways_when_no_air_surrounds_the_body(phantom, result):
     body = ndimage.binary_fill_holes(phantom.scan.array > -500, axes=(1, 2))
-    found = label_parenchyma(like(phantom.scan, np.where(body, phantom.scan.array + 75, -1024)))
+    scatter_hu = 40
+    found = label_parenchyma(like(phantom.scan, np.where(body, phantom.scan.array + 75 + scatter_hu, -1024)))
     assert found.harmonisation.offset_hu == pytest.approx(-75, abs=17)
     assert "airways" in found.corrections[0]
+
+
+@real_ct
+@pytest.mark.parametrize("last_row", [390, None], ids=["no outside air", "only the table's foam"])
+def test_cropping_a_calibrated_scan_paints_no_emphysema(last_row):
+    scan = read_scan(DATA / "scans" / "LIDC-IDRI-0003" / "000069.dcm")
+    found = label_parenchyma(scan.crop((ALL, slice(170, last_row), slice(85, 435))))
+    assert found.harmonisation.offset_hu == 0
+    assert emphysema_percent(found) < 5
+
+
+@real_ct
+@pytest.mark.parametrize("padding", [-1024, -2000, -3024])
+def test_padded_corners_leave_the_labels_of_a_real_scan_alone(slab, padding):
+    _, rows, columns = np.indices(slab.array.shape)
+    padded = np.where(np.hypot(rows - 255.5, columns - 255.5) > 256, padding, slab.array)
+    plain, found = (label_parenchyma(scan, allow_thick_slices=True) for scan in (slab, like(slab, padded)))
+    assert agreement_percent(plain, found) > 99.8
 
 
 def test_foam_around_a_tightly_cropped_body_is_not_taken_for_air(phantom):

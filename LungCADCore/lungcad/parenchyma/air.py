@@ -13,29 +13,49 @@ _BODY_HU = -500
 _BLOCK_MM = 6
 _FEWEST_BLOCKS = 20
 _FEWEST_AIRWAY_PIXELS = 20
-_AIRWAY_EXCESS_HU = 15
-"""Scatter makes the trachea read this much above the air around the body, roughly."""
+_DOUBT_HU = 25
+_AIRWAY_EXCESS_HU = 40
+"""Scatter and partial volume make the large airways read about this much above the air around the body."""
+_CALIBRATED_AIRWAY_HU = (-1025, -905)
+"""They read anywhere in this range on slices whose air is right, so such a reading is no ground for a shift."""
+_AIRWAY_UNDER_LUNG_HU = 50
 
 
 def measure_air(images: Sequence[np.ndarray], lungs: Sequence[np.ndarray], pixel_mm: float) -> tuple[float | None, str]:
     """The HU of air on these slices, and where it was found: around the body, else in the large airways."""
-    blocks, airways, lung_levels = [], [], []
+    fronts, backs, airways, lung_levels = [], [], [], []
     size = max(4, round(_BLOCK_MM / pixel_mm))
     for hu, lung in zip(images, lungs, strict=True):
         outside, inside = _air_spaces(hu, lung, pixel_mm)
-        blocks.append(_whole_blocks(hu, outside, size))
+        outside = _without_corners(outside, 2 * _FEWEST_BLOCKS * size**2)
+        behind = np.arange(len(hu))[:, None] > np.flatnonzero(lung.any(axis=1)).mean()
+        fronts.append(_whole_blocks(hu, outside & ~behind, size))
+        backs.append(_whole_blocks(hu, outside & behind, size))
         airways.append(hu[inside & (hu > _PLAUSIBLE_HU[0] - 200)])
         lung_levels.append(np.median(_whole_blocks(hu, lung, size), axis=1))
     airway, in_lung = np.concatenate(airways), np.concatenate(lung_levels)
     airway_hu = float(np.median(airway)) if len(airway) >= _FEWEST_AIRWAY_PIXELS else np.inf
+    light_lung_hu, usual_lung_hu = np.percentile(in_lung, (2, 50)) if len(in_lung) else (np.inf, np.inf)
+    lightest_hu = float(min(airway_hu, light_lung_hu))
+    around_hu = _free_air(*(_around_the_body(np.concatenate(blocks)) for blocks in (fronts, backs)))
     # Nothing in the body is lighter than air. If something is, a tight field of view showed only foam or clothes.
-    lightest_hu = min(airway_hu, np.percentile(in_lung, 2) if len(in_lung) else np.inf)
-    around_hu = _around_the_body(np.concatenate(blocks))
-    if around_hu is not None and around_hu < lightest_hu + _AIRWAY_EXCESS_HU:
+    if around_hu is not None and around_hu < lightest_hu + _DOUBT_HU:
         return around_hu, "around the body"
-    if _PLAUSIBLE_HU[0] < airway_hu < min(_PLAUSIBLE_HU[1], lightest_hu + 2 * _AIRWAY_EXCESS_HU):
-        return airway_hu - (_AIRWAY_EXCESS_HU if np.ptp(airway) else 0), "in the airways, less scatter,"
+    too_light = lightest_hu < _CALIBRATED_AIRWAY_HU[0]
+    too_dense = lightest_hu > _CALIBRATED_AIRWAY_HU[1] and airway_hu < usual_lung_hu - _AIRWAY_UNDER_LUNG_HU
+    air_hu = lightest_hu - _AIRWAY_EXCESS_HU
+    if (too_light or too_dense) and _PLAUSIBLE_HU[0] < air_hu < _PLAUSIBLE_HU[1]:
+        return air_hu, "in the airways, less scatter,"
     return None, ""
+
+
+def _free_air(front_hu: float | None, back_hu: float | None) -> float | None:
+    """Of the air on either side of the body, that which is not the table's foam. The table is usually behind."""
+    if back_hu is None:
+        return front_hu
+    if front_hu is None:
+        return back_hu if back_hu < AIR_HU + _DOUBT_HU else None
+    return back_hu if back_hu < front_hu - _DOUBT_HU / 2 else front_hu
 
 
 def _around_the_body(blocks: np.ndarray) -> float | None:
@@ -59,6 +79,13 @@ def _air_spaces(hu: np.ndarray, lung: np.ndarray, pixel_mm: float) -> tuple[np.n
     between = np.zeros_like(lung)
     between[bounding_box(lung)] = True
     return clear & outside & ~between, clear & ~outside & between
+
+
+def _without_corners(air: np.ndarray, fewest_pixels: int) -> np.ndarray:
+    """The air well within the round field of view, if there is enough, so that padded corners change nothing."""
+    down, across = np.ogrid[-1 : 1 : air.shape[0] * 1j, -1 : 1 : air.shape[1] * 1j]
+    central = air & (down**2 + across**2 < 0.9)
+    return central if np.count_nonzero(central[: len(air) // 2]) >= fewest_pixels else air
 
 
 def _whole_blocks(hu: np.ndarray, mask: np.ndarray, size: int) -> np.ndarray:

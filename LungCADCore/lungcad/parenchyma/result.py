@@ -43,7 +43,7 @@ class Harmonisation:
     def describe(self) -> tuple[str, ...]:
         """One sentence for each correction."""
         return (
-            "No air was found to calibrate on, so HU were not shifted."
+            "No clear air was found to calibrate on, so HU were not shifted."
             if self.air_hu is None
             else f"Air {self.air_source} reads {self.air_hu:.0f} HU; HU were shifted by {round(self.offset_hu):+d}.",
             "No clean edge was found to measure sharpness on, so it was not corrected."
