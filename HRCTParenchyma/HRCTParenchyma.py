@@ -42,6 +42,8 @@ class HRCTParenchymaWidget(ScriptedLoadableModuleWidget):
         self.logic = ParenchymaLogic()
         self.panel = ParenchymaPanel(self.logic)
         self.layout.addWidget(self.panel.widget)
+        if self.parent.isEntered:  # Slicer does not enter a module again when it reloads it
+            self.enter()
 
     def enter(self) -> None:
         self.panel.enter()

@@ -15,10 +15,13 @@ class LungCADCore(ScriptedLoadableModule):
         parent.categories = [translate("qSlicerAbstractCoreModule", "Chest Imaging Platform")]
         parent.contributors = ["The LungCAD contributors"]
         parent.helpText = _("The code that Lung Nodule CAD and HRCT Parenchyma share.")
-        parent.acknowledgementText = ""
+        parent.acknowledgementText = _("The data behind the models is credited in the extension's NOTICE file.")
         parent.hidden = True
-        # The Sample Data module may load after this one.
-        slicer.app.connect("startupCompleted()", self.offer_sample)
+        del slicer.selfTests[self.moduleName]  # the other two modules' self-tests run this code
+        if hasattr(slicer.modules, "sampledata"):  # added to a Slicer that is already running
+            self.offer_sample()
+        else:
+            slicer.app.connect("startupCompleted()", self.offer_sample)
 
     def offer_sample(self) -> None:
         from LungCADCoreLib.sample import register_phantom

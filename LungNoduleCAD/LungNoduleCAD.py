@@ -21,7 +21,7 @@ class LungNoduleCAD(ScriptedLoadableModule):
         parent.title = _("Lung Nodule CAD")
         parent.categories = [translate("qSlicerAbstractCoreModule", "Chest Imaging Platform")]
         parent.dependencies = ["LungCADCore"]
-        parent.contributors = ["LungCAD contributors"]
+        parent.contributors = ["The LungCAD contributors"]
         parent.helpText = _(
             "Choose a chest CT and click a nodule to see its outline, radius map, size and score. The sections below "
             "the map correct it, categorise it, compare it with a prior scan and write the report. The software does "
@@ -34,6 +34,8 @@ class LungNoduleCAD(ScriptedLoadableModule):
 
 
 class LungNoduleCADWidget(ScriptedLoadableModuleWidget):
+    panel: Any = None
+
     def setup(self) -> None:
         from LungNoduleCADLib.logic import NoduleLogic
         from LungNoduleCADLib.panel import NodulePanel
@@ -42,6 +44,8 @@ class LungNoduleCADWidget(ScriptedLoadableModuleWidget):
         self.logic = NoduleLogic()
         self.panel = NodulePanel(self.logic)
         self.layout.addWidget(self.panel.widget)
+        if self.parent.isEntered:  # Slicer does not enter a module again when it reloads it
+            self.enter()
 
     def enter(self) -> None:
         self.panel.enter()
@@ -50,7 +54,8 @@ class LungNoduleCADWidget(ScriptedLoadableModuleWidget):
         self.panel.exit()
 
     def cleanup(self) -> None:
-        self.panel.cleanup()
+        if self.panel:
+            self.panel.cleanup()
 
 
 class LungNoduleCADTest(ScriptedLoadableModuleTest):

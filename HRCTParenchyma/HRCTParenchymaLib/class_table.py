@@ -22,8 +22,7 @@ class ClassTable:
         self._names: list[str] = []
         self._drawn: object = None
         self.widget.connect("cellChanged(int,int)", lambda: on_switched(self._hidden()))
-        # The descriptions wrap anew when the panel's width changes.
-        self.widget.horizontalHeader().connect("sectionResized(int,int,int)", lambda: widgets.fit_rows(self.widget))
+        widgets.keep_rows_fitted(self.widget)
 
     def show(self, result: ParenchymaResult | None, hidden: tuple[str, ...]) -> None:
         self.widget.visible = bool(result and result.has_labels)

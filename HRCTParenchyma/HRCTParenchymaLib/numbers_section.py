@@ -32,6 +32,8 @@ class NumbersSection:
             "airTrappingTable",
             _("The share below -856 HU on expiration, expiratory over inspiratory mean HU, and the volume change."),
         )
+        for table in (self._shares, self._density, self._trapping):
+            widgets.keep_rows_fitted(table)
         self._plot = widgets.named(qt.QLabel(), "apexToBasePlot", _("The share in each slice, with the apex on top."))
         self._method = widgets.label(name="methodText")
         for widget in (self._shares, self._in_ml, self._plot, self._density, self._trapping, self._method):

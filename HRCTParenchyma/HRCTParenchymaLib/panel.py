@@ -100,8 +100,10 @@ class ParenchymaPanel(Panel):
         lung_tip = _("Your own lungs: the visible segments, or only those called a lung or a lobe if there are any.")
         regions_tip = _("Adds numbers for each visible segment, such as a lobe.")
         expiration_tip = _("An expiratory scan of the same patient. It adds air trapping, and gets no labels.")
-        self._inputs = {
-            role: self.selector(kind, name, tooltip, nothing, partial(self._choose, role))
+        inputs = {
+            role: self.selector(
+                kind, name, tooltip, nothing, partial(self.logic.chosen, role), partial(self._choose, role)
+            )
             for role, kind, name, tooltip, nothing in (
                 (LUNG_MASK, _SEGMENTATION, "lungSelector", lung_tip, _("Automatic")),
                 (REGIONS, _SEGMENTATION, "regionSelector", regions_tip, _("None")),
@@ -111,9 +113,9 @@ class ParenchymaPanel(Panel):
         edit = self.button(
             _("Edit"), "editLungsButton", _("Correct the lung mask in Segment Editor."), self._edit_lungs
         )
-        form.addRow(_("Lung mask:"), widgets.row(self._inputs[LUNG_MASK], edit))
-        form.addRow(_("Regions:"), self._inputs[REGIONS])
-        form.addRow(_("Expiration:"), self._inputs[EXPIRATION])
+        form.addRow(_("Lung mask:"), widgets.row(inputs[LUNG_MASK], edit))
+        form.addRow(_("Regions:"), inputs[REGIONS])
+        form.addRow(_("Expiration:"), inputs[EXPIRATION])
 
     def _add_report(self) -> None:
         self._report_section, form = widgets.fold(self.layout, _("Report"), "reportSection")
@@ -136,7 +138,7 @@ class ParenchymaPanel(Panel):
         self._paint_thick.visible = result is not None and not result.has_labels
         self._outdated.visible = logic.needs_painting_again and not self.busy
         self._overlay.visible = logic.ct is not None and (self.busy or bool(result and result.has_labels))
-        with widgets.silent(self._model, self._visible, self._opacity, self._confidence, *self._inputs.values()):
+        with widgets.silent(self._model, self._visible, self._opacity, self._confidence):
             if self._model.findData(logic.model) < 0:
                 self._model.addItem(Path(logic.model).name, logic.model)
             self._model.currentIndex = self._model.findData(logic.model)
@@ -144,8 +146,6 @@ class ParenchymaPanel(Panel):
             for slider, value in ((self._opacity, look.opacity_percent), (self._confidence, look.confidence_percent)):
                 slider.value = value
                 self._percents[slider.objectName].text = f"{value}%"
-            for role, selector in self._inputs.items():
-                selector.setCurrentNode(logic.chosen(role))
         widgets.show_text(self._summary, _summary(result) if result else "")
         notices = [text for text in result.notices if text not in DEFINITIONS] if result else []
         widgets.show_text(self._notices, "\n".join(f"• {text}" for text in notices))
@@ -194,6 +194,7 @@ class ParenchymaPanel(Panel):
 
     def _choose(self, role: str, node: Any) -> None:
         self.logic.choose(role, node)
+        self.return_to_ct()
         self._measure()
 
     def _open_model(self) -> None:

@@ -1,6 +1,7 @@
 """What both panels have: the CT selector, messages, a progress bar, keys, and a watch on the scene."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import qt
@@ -14,6 +15,7 @@ from LungCADCoreLib import application, widgets
 from LungCADCoreLib.jobs import Job
 from LungCADCoreLib.messages import MessageBar
 from LungCADCoreLib.sample import load_phantom
+from LungCADCoreLib.selectors import Selectors
 from LungCADCoreLib.state import CT, SceneState
 from LungCADCoreLib.volumes import apply_lung_window, forget_headers, scan_of
 
@@ -40,11 +42,12 @@ class Panel(VTKObservationMixin):
         self.layout = qt.QVBoxLayout(self.widget)
         self.layout.setContentsMargins(0, 0, 0, 0)
         self._shortcuts: list[Any] = []
-        self._selectors: list[Any] = []
+        self._selectors = Selectors(self.cancel)
         self._watched_ct: Any = None
 
+        tip, chosen = _("The chest CT to read."), partial(state.reference, CT)
         self.ct_selector = self.selector(
-            "vtkMRMLScalarVolumeNode", "ctSelector", _("The chest CT to read."), _("Choose a CT"), self._on_ct_selected
+            "vtkMRMLScalarVolumeNode", "ctSelector", tip, _("Choose a CT"), chosen, self._on_ct_selected
         )
         sample = self.button(_("Sample"), "sampleButton", _("Load a generated chest phantom."), self._load_sample)
         self.layout.addWidget(widgets.row(qt.QLabel(_("CT:")), self.ct_selector, sample))
@@ -64,7 +67,6 @@ class Panel(VTKObservationMixin):
         self.layout.addWidget(widgets.label(RESEARCH_USE, "researchUse"))
         scene = slicer.mrmlScene
         self.addObserver(scene, scene.StartCloseEvent, self._on_scene_closing)
-        self.addObserver(scene, scene.NodeAboutToBeRemovedEvent, self._on_node_going)
         for event in (scene.EndCloseEvent, scene.EndImportEvent, scene.EndBatchProcessEvent, scene.NodeRemovedEvent):
             self.addObserver(scene, event, self.update_soon)
         self.update()
@@ -104,27 +106,21 @@ class Panel(VTKObservationMixin):
         self.on(widget, "clicked()", call)
         return widget
 
-    def selector(self, node_type: str, name: str, tooltip: str, none_text: str, call: Callable[[Any], Any]) -> Any:
-        """A list of the scene's nodes of exactly this class. `call` gets only what the user chooses, or None.
+    def selector(
+        self, node_type: str, name: str, tooltip: str, none_text: str, read: Callable[[], Any], call: Callable[..., Any]
+    ) -> Any:
+        """A list of nodes that shows what `read` gives. `call` gets any other node that the user chooses, or None.
 
-        It chooses nothing by itself. If its node is deleted, it shows `none_text` and the running job is cancelled.
+        If its node is deleted, it shows `none_text` and the running job is cancelled.
         """
-        selector = widgets.named(slicer.qMRMLNodeComboBox(), name, tooltip)
-        selector.nodeTypes = [node_type]
-        selector.showChildNodeTypes = False
-        selector.noneEnabled = True
-        selector.noneDisplay = none_text
-        selector.addEnabled = False
-        selector.removeEnabled = False
-        selector.setSizePolicy(qt.QSizePolicy.Expanding, qt.QSizePolicy.Fixed)
-        selector.setMRMLScene(slicer.mrmlScene)
         act = self.action(call)
-        # While a scene loads or closes, the selector moves by itself.
-        selector.connect(
-            "currentNodeChanged(vtkMRMLNode*)", lambda node: slicer.mrmlScene.IsBatchProcessing() or act(node)
-        )
-        self._selectors.append(selector)
-        return selector
+
+        def write(node: Any) -> None:
+            with self.messages.errors():
+                if node is not read():
+                    act(node)
+
+        return widgets.named(self._selectors.add(node_type, none_text, read, write), name, tooltip)
 
     def add_shortcut(self, key: str, call: Callable[[], Any]) -> None:
         """A key that works anywhere in the window while this module is open."""
@@ -139,15 +135,22 @@ class Panel(VTKObservationMixin):
         self._refresh_timer.stop()
         if not slicer.mrmlScene.IsBatchProcessing():
             with self.messages.errors():
-                with widgets.silent(self.ct_selector):
-                    self.ct_selector.setCurrentNode(self.state.reference(CT))
                 self._watch_ct()
                 self.progress_row.visible = self.busy
                 self.refresh()
+            with self.messages.errors():
+                self._selectors.show()
 
     def update_soon(self, *_event: Any) -> None:
         """Show the scene once control is back in the event loop. It can serve as a VTK observer."""
         self._refresh_timer.start(0)
+
+    def return_to_ct(self) -> None:
+        """Show the CT if loading or another module has left another scan on view, which would pass for it."""
+        volume = self.state.reference(CT)
+        if volume and not application.is_on_view(volume):
+            application.show_volume(volume)
+            self.ct_shown()
 
     # Long work.
 
@@ -185,11 +188,7 @@ class Panel(VTKObservationMixin):
         for shortcut in self._shortcuts:
             shortcut.enabled = True
         with self.messages.errors():
-            # Another module may have left another scan on view, which would pass for this panel's.
-            volume = self.state.reference(CT)
-            if volume and not application.is_on_view(volume):
-                application.show_volume(volume)
-                self.ct_shown()
+            self.return_to_ct()
         self.update()
 
     def exit(self) -> None:
@@ -197,8 +196,10 @@ class Panel(VTKObservationMixin):
             shortcut.enabled = False
 
     def cleanup(self) -> None:
+        self.exit()
         self.cancel()
         self.removeObservers()
+        self._selectors.close()
         self._refresh_timer.stop()
         for shortcut in self._shortcuts:
             shortcut.setParent(None)
@@ -218,8 +219,6 @@ class Panel(VTKObservationMixin):
         self.ct_selector.setCurrentNode(load_phantom())
 
     def _on_ct_selected(self, volume: Any) -> None:
-        if volume is self.state.reference(CT):
-            return
         self.cancel()
         self.set_ct(volume)
         if volume and volume is self.state.reference(CT):
@@ -233,12 +232,3 @@ class Panel(VTKObservationMixin):
         self.cancel()
         self.messages.clear()
         forget_headers()
-
-    @vtk.calldata_type(vtk.VTK_OBJECT)
-    def _on_node_going(self, _scene: Any, _event: str, node: Any) -> None:
-        # Left to itself, a selector would move on to the next node in its list, which may be another patient's.
-        for selector in self._selectors:
-            if node is selector.currentNode():
-                self.cancel()
-                with widgets.silent(selector):
-                    selector.setCurrentNode(None)

@@ -115,6 +115,11 @@ def fit_rows(widget: Any) -> None:
     widget.setFixedHeight(rows + widget.horizontalHeader().sizeHint.height() + 2 * widget.frameWidth)
 
 
+def keep_rows_fitted(widget: Any) -> None:
+    """Text wraps anew when a table's width changes, and one in a folded section has no width until that opens."""
+    widget.horizontalHeader().connect("sectionResized(int,int,int)", lambda: fit_rows(widget))
+
+
 def slider(name: str, tooltip: str, low: int, high: int) -> Any:
     widget = named(qt.QSlider(qt.Qt.Horizontal), name, tooltip)
     widget.setRange(low, high)

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import slicer
+from PySide6.QtCore import Property
 from PySide6.QtWidgets import QLabel, QVBoxLayout, QWidget
 
 from Testing.host.pythonqt import wrap
@@ -18,7 +20,19 @@ class ModuleWidget(QWidget):
     def __init__(self, widget_class: type) -> None:
         super().__init__()
         QVBoxLayout(self)
+        self._entered = False
         self._python = widget_class(wrap(self))
+        self._python.setup()
+
+    isEntered = Property(bool, lambda self: self._entered)
+
+    def reload(self) -> None:
+        """What the developer's Reload button does. The old widgets are hidden, and live on."""
+        self._python.cleanup()
+        while item := self.layout().takeAt(0):
+            item.widget().hide()
+            item.widget().setParent(self.window())  # out of the driver's sight
+        self._python = type(self._python)(wrap(self))
         self._python.setup()
 
     def self(self) -> Any:
@@ -26,6 +40,7 @@ class ModuleWidget(QWidget):
 
     def tell(self, event: str) -> None:
         """Call `enter`, `exit` or `cleanup`, if the module has it."""
+        self._entered = event == "enter"
         getattr(self._python, event, lambda: None)()
 
 
@@ -101,3 +116,4 @@ class ModuleManager:
         for module in self.modules.values():
             if missing := set(module.dependencies) - set(self.modules):
                 raise ImportError(f"{module.name} depends on {sorted(missing)}, which did not load")
+        slicer.modules.sampledata = Module("SampleData")

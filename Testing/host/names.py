@@ -27,6 +27,7 @@ class SampleDataLogic:
 def install_names() -> None:
     """Make the extension's files importable. It starts nothing."""
     slicer.modules = types.SimpleNamespace(sampleDataSources=defaultdict(list))
+    slicer.selfTests = {}
     slicer.qMRMLNodeComboBox = ProxyClass(NodeComboBox)
     slicer.qSlicerScriptedLoadableModuleWidget = ModuleWidget
     sys.modules["qt"] = qt_module()

@@ -1,6 +1,7 @@
 """`slicer.ScriptedLoadableModule`, which `slicer-core` lacks."""
 
 import logging
+import sys
 import unittest
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,10 @@ class ScriptedLoadableModule:
     def __init__(self, parent: Any) -> None:
         self.parent = parent
         self.moduleName = type(self).__name__
+        slicer.selfTests[self.moduleName] = self.runTest
+
+    def runTest(self) -> None:
+        getattr(sys.modules[self.__module__], f"{self.moduleName}Test")().runTest()
 
     def resourcePath(self, filename: str) -> str:
         return str(Path(self.parent.path).parent / "Resources" / filename)

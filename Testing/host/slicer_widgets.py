@@ -19,7 +19,11 @@ def _setting(kind: Any, name: str) -> Property:
 
 
 class NodeComboBox(QWidget):
-    """`qMRMLNodeComboBox`. Like it, this moves to a neighbour in its list when its node is deleted."""
+    """`qMRMLNodeComboBox`, with the signals that it sends of its own accord.
+
+    It moves to a neighbour when its node is deleted, and announces its node again when that is renamed or changes
+    rows. It forgets its choice once a scene has been imported or closed, when the scene no longer counts as busy.
+    """
 
     currentNodeChanged = Signal(object)
     nodeTypes = _setting("QStringList", "nodeTypes")
@@ -40,24 +44,29 @@ class NodeComboBox(QWidget):
             "removeEnabled": True,
         }
         self._scene: Any = None
+        self._tags: list[int] = []
         self._nodes: list[Any] = []
         self._current: Any = None
+        self._current_tag = 0
         self._box = QComboBox()
         self._box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self._box.activated.connect(lambda index: self.setCurrentNode(self._nodes[index]))
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self._box)
+        self.destroyed.connect(lambda: self._leave_scene())
 
     def setMRMLScene(self, scene: Any) -> None:
+        self._leave_scene()
         self._scene = scene
-        # The priorities are those of qMRMLSceneModel.
-        tags = [
-            scene.AddObserver(scene.NodeAddedEvent, lambda *_: self._rebuild(), 10.0),
-            scene.AddObserver(scene.NodeAboutToBeRemovedEvent, self._on_node_going, -10.0),
-            scene.AddObserver(scene.EndBatchProcessEvent, lambda *_: self._rebuild()),
-        ]
-        self.destroyed.connect(lambda: [scene.RemoveObserver(tag) for tag in tags])
+        if scene:
+            # The priorities are those of qMRMLSceneModel.
+            self._tags = [
+                scene.AddObserver(scene.NodeAddedEvent, lambda *_: scene.IsImporting() or self._rebuild(), 10.0),
+                scene.AddObserver(scene.NodeAboutToBeRemovedEvent, self._on_node_going, -10.0),
+                scene.AddObserver(scene.EndImportEvent, self._start_afresh),
+                scene.AddObserver(scene.EndCloseEvent, self._start_afresh),
+            ]
         self._rebuild()
 
     def currentNode(self) -> Any:
@@ -65,7 +74,8 @@ class NodeComboBox(QWidget):
 
     def setCurrentNode(self, node: Any) -> None:
         node = node if node in self._nodes else None
-        changed, self._current = node is not self._current, node
+        changed = node is not self._current
+        self._follow(node)
         self._show()
         if changed:
             self.currentNodeChanged.emit(node)
@@ -73,9 +83,30 @@ class NodeComboBox(QWidget):
     def nodeCount(self) -> int:
         return sum(node is not None for node in self._nodes)
 
+    def _leave_scene(self) -> None:
+        self._follow(None)
+        while self._tags:
+            self._scene.RemoveObserver(self._tags.pop())
+
+    def _follow(self, node: Any) -> None:
+        if self._current:
+            self._current.RemoveObserver(self._current_tag)
+        self._current = node
+        if node:
+            self._current_tag = node.AddObserver(vtk.vtkCommand.ModifiedEvent, self._on_node_modified)
+
+    def _on_node_modified(self, node: Any, _event: str) -> None:
+        if node.GetName() != self._box.currentText() and not self._scene.IsBatchProcessing():
+            self._show()
+            self.currentNodeChanged.emit(node)
+
+    def _start_afresh(self, *_event: Any) -> None:
+        self.setCurrentNode(None)
+        self._rebuild()
+
     @vtk.calldata_type(vtk.VTK_OBJECT)
-    def _on_node_going(self, _scene: Any, _event: str, node: Any) -> None:
-        if node in self._nodes:
+    def _on_node_going(self, scene: Any, _event: str, node: Any) -> None:
+        if node in self._nodes and not scene.IsClosing():
             self._rebuild(without=node)
 
     def _lists(self, node: Any) -> bool:
@@ -89,6 +120,8 @@ class NodeComboBox(QWidget):
         self._nodes = [None] * self._settings["noneEnabled"] + [n for n in nodes if n is not without and self._lists(n)]
         if self._current in self._nodes:
             self._show()
+            if self._nodes.index(self._current) != place:
+                self.currentNodeChanged.emit(self._current)
         else:
             self.setCurrentNode(self._nodes[min(place, len(self._nodes) - 1)] if self._nodes else None)
 

@@ -6,10 +6,13 @@ import os
 import shutil
 import subprocess
 import sys
+from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import cmake
 import pytest
+import slicer
 
 from scripts.list_module_files import MODULES, module_files, up_to_date
 from Testing.data import ROOT
@@ -112,6 +115,23 @@ def test_the_self_tests_pass_in_desktop_slicer(flat, module):
     command = [*display, DESKTOP, "--no-splash", "--testing", "--python-code", code, "--additional-module-paths", flat]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=900)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_the_self_tests_module_lists_only_tests_that_exist(host):
+    assert sorted(slicer.selfTests) == sorted(WITH_SELF_TESTS)
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_a_module_has_the_texts_that_slicers_generic_tests_want(host, name):
+    module = host.app.moduleManager().module(name)
+    assert module.acknowledgementText and module.contributors
+
+
+def test_the_sample_is_offered_when_the_modules_are_added_to_a_running_slicer(host, monkeypatch):
+    monkeypatch.setattr(slicer.modules, "sampleDataSources", defaultdict(list))
+    core = host.app.moduleManager().module("LungCADCore")
+    type(core.instance)(replace(core))
+    assert len(slicer.modules.sampleDataSources["LungCAD"]) == 1
 
 
 def test_the_catalogue_entry_has_what_the_index_wants(host):

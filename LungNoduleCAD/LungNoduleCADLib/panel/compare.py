@@ -26,8 +26,10 @@ class CompareSection(Section):
         self._prior = panel.prior
         self._searched: Any = None
         tip = _("An earlier CT of this patient. Each nodule is searched for there.")
-        self._selector = panel.selector("vtkMRMLScalarVolumeNode", "priorSelector", tip, _("None"), self._choose)
-        self.add(_("Prior CT"), self._selector, lambda: self._selector.setCurrentNode(self._prior.volume))
+        selector = panel.selector(
+            "vtkMRMLScalarVolumeNode", "priorSelector", tip, _("None"), lambda: self._prior.volume, self._choose
+        )
+        self.add(_("Prior CT"), selector)
         self._add_scan_rows()
         self._add_match_rows()
         self._add_typed_rows()

@@ -101,12 +101,12 @@ class CorrectSection(Section):
 
     def _add_import_rows(self) -> None:
         tip = _("Measure and score the visible segments of a segmentation in the scene.")
-        self._source = self.panel.selector(
-            "vtkMRMLSegmentationNode", "importSelector", tip, _("From the scene"), self._import_node
+        source = self.panel.selector(
+            "vtkMRMLSegmentationNode", "importSelector", tip, _("From the scene"), lambda: None, self._import_node
         )
         tip = _("Measure and score the outlines in a label image or a .seg.nrrd file.")
         self.buttons(
-            self._source,
+            source,
             self.panel.button(_("File…"), "importButton", tip, self._import_file),
             label=_("Import outlines"),
         )
@@ -140,12 +140,9 @@ class CorrectSection(Section):
         allow_overlap()
 
     def _import_node(self, node: Any) -> None:
-        with widgets.silent(self._source):
-            self._source.setCurrentNode(None)
         if node in (self.panel.drawing.outlines.node, self.panel.drawing.prior_outlines.node):
             raise InputError(_("These are the module's own outlines. Edits to them are measured as you make them."))
-        if node:
-            self._import(imports.masks_of_node(node, self.logic.ct))
+        self._import(imports.masks_of_node(node, self.logic.ct))
 
     def _import_file(self) -> None:
         if path := application.choose_file(
