@@ -189,6 +189,15 @@ def test_the_label_image_is_the_result(lungs):
     assert float(row["class_NL_percent"]) == pytest.approx(result.numbers.whole.class_percent["NL"])
 
 
+@pytest.mark.parametrize("analyse", [label_parenchyma, measure_densitometry])
+def test_the_users_own_lung_mask_is_not_called_automatic(lungs, tmp_path, analyse):
+    scan = phantom().scan.crop(np.s_[5:6, :, :])
+    export_parenchyma(tmp_path, scan, analyse(scan, lungs=parenchyma().grid.image(parenchyma().lung_array)))
+    for folder, made in ((tmp_path, "MANUAL"), (lungs, "AUTOMATIC")):
+        assert f"AlgorithmType:{made}|" in sitk.ReadImage(folder / "lungs.seg.nrrd").GetMetaData("Segment0_Tags")
+    assert "the user's own" in Page(tmp_path / "report.html").text
+
+
 def test_densitometry_of_one_slice_has_no_labels_and_no_volumes(tmp_path):
     scan = phantom().scan.crop(np.s_[3:4, :, :])
     page = Page(export_parenchyma(tmp_path, scan, measure_densitometry(scan)).report)

@@ -42,6 +42,7 @@ def nodule_methods(case: Case) -> str:
 def parenchyma_methods(result: ParenchymaResult) -> str:
     sentences = [
         f"The lungs were analysed with {RELEASE}.",
+        "The lung mask was the user's own." if result.own_lungs else "They were segmented automatically.",
         "Mean density, the share of lung below -950 HU (LAA-950) and the 15th percentile (Perc15) were measured on "
         "the original CT values.",
     ]

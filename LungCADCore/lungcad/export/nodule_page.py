@@ -90,7 +90,7 @@ def _verdict(scan: Scan, case: Case, assessment: Assessment) -> Element:
         card,
         notes([*verdict.notes, *assessment.notes, scan.info.resampling]),
         el("p.fine", f"Given by the reader: {'; '.join(given)}.") if given else None,
-        el("p.fine", el("b", "Not yet answered. "), asked) if asked else None,
+        el("p.fine", el("strong", "Not yet answered. "), asked) if asked else None,
     )
 
 
@@ -149,7 +149,7 @@ def _measurements(case: Case, assessed: FindingAssessment) -> list[Fact]:
         measured = finding.nodule.measurements
         rows.append(("Volume, mass", f"{measured.volume_mm3:,.0f} mm³, {measured.mass_mg:,.0f} mg"))
         rows.append(("Mean density", f"{round(measured.mean_hu)} HU"))
-    category = el("span", el("b", verdict.label), el("br"), sentence(verdict.rule), el("br"), verdict.advice)
+    category = el("span", el("strong", verdict.label), el("br"), sentence(verdict.rule), el("br"), verdict.advice)
     return [
         *rows,
         ("Centre", None if finding.image_number is None else position_text(finding)),
@@ -169,7 +169,7 @@ def _score(score: Score) -> Element:
     )
     reasons = [raising and f"Raised by: {raising}.", lowering and f"Lowered by: {lowering}.", among]
     explanation = " ".join(["From 0 to 1; not a probability of cancer.", *filter(None, reasons)])
-    return el("p.score", el("b", f"Malignancy score {score.text}"), el("span.fine", explanation))
+    return el("p.score", el("strong", f"Malignancy score {score.text}"), el("span.fine", explanation))
 
 
 def _key_images(scan: Scan, finding: Finding, prior: Scan | None) -> list[Element]:

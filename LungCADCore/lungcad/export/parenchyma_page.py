@@ -53,7 +53,7 @@ def _headline(result: ParenchymaResult) -> Element:
 def _legend(result: ParenchymaResult) -> Element:
     shares = result.numbers.whole.class_percent
     entries = [
-        el("span", swatch(entry.colour), class_title(entry), " ", el("b", f"{shares[entry.name]:.1f}%"))
+        el("span", swatch(entry.colour), class_title(entry), " ", el("strong", f"{shares[entry.name]:.1f}%"))
         for entry in result.legend
     ] or [
         el("span", swatch(colour), name) for colour, name in zip(LUNG_COLOURS, ("right lung", "left lung"), strict=True)
@@ -142,7 +142,7 @@ def _air_trapping(result: ParenchymaResult) -> Element | None:
 
 
 def _name(region: RegionNumbers) -> Element:
-    return el("span.part", region.name) if region.name.endswith(" third") else el("b", region.name)
+    return el("span.part", region.name) if region.name.endswith(" third") else el("strong", region.name)
 
 
 def _millilitres(volume_ml: float | None) -> str:

@@ -85,9 +85,10 @@ def class_segments(result: ParenchymaResult) -> Segmentation:
 
 
 def lung_segments(result: ParenchymaResult) -> Segmentation:
+    made: Literal["MANUAL", "AUTOMATIC"] = "MANUAL" if result.own_lungs else "AUTOMATIC"
     segments = (
-        Segment(1, "Right lung", "lung", LUNG_COLOURS[0], "AUTOMATIC"),
-        Segment(2, "Left lung", "lung", LUNG_COLOURS[1], "AUTOMATIC"),
+        Segment(1, "Right lung", "lung", LUNG_COLOURS[0], made),
+        Segment(2, "Left lung", "lung", LUNG_COLOURS[1], made),
     )
     return Segmentation(result.grid, (result.lung_array,), segments, parenchyma_notices(result))
 

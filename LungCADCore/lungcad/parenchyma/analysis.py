@@ -48,7 +48,7 @@ class Painting:
         pixel_mm = slicing.pixel_mm
         self._stride = int(stride or max(1, _STRIDE_MM // pixel_mm.max()))
         self.legend = self._model.legend
-        self.lung_array = find_lungs(scan, lungs)
+        self.lung_array, self._own_lungs = find_lungs(scan, lungs), lungs is not None
         self.label_array = np.zeros(scan.grid.shape, np.uint8)
         self.confidence_array = np.zeros(scan.grid.shape, np.uint8)
         masks = slicing.view(self.lung_array)
@@ -94,6 +94,7 @@ class Painting:
             slice_thickness_mm=self._slicing.thickness_mm,
             stride=self._stride,
             notices=remarks.about_scan(self._slicing, self.lung_array, numbers) + self._model.info.notices,
+            own_lungs=self._own_lungs,
         )
 
     def _paint_slice(self, index: int) -> None:
@@ -145,6 +146,7 @@ def measure_densitometry(scan: Scan, *, lungs: sitk.Image | None = None) -> Pare
         slice_thickness_mm=slicing.thickness_mm,
         stride=None,
         notices=remarks.about_scan(slicing, mask, numbers),
+        own_lungs=lungs is not None,
     )
 
 

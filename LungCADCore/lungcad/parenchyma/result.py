@@ -138,6 +138,8 @@ class ParenchymaResult:
     stride: int | None
     notices: tuple[str, ...]
     """Everything to show beside the result: about this scan first, then the model's own."""
+    own_lungs: bool = False
+    """Whether the lung mask is the user's rather than automatic."""
 
     @property
     def has_labels(self) -> bool:
