@@ -89,6 +89,20 @@ def test_sparse_headers_and_any_rescale_give_the_same_values(tmp_path, attribute
     assert_same_anatomy(read_scan(tmp_path), SCAN)
 
 
+def test_slices_that_simpleitk_wrote_without_a_modality_keep_their_geometry(tmp_path):
+    image = sitk.GetImageFromArray(SCAN.array.astype(np.int16))
+    image.SetSpacing((0.6, 0.8, 2.0))
+    writer = sitk.ImageFileWriter()
+    writer.KeepOriginalImageUIDOn()
+    for index in range(image.GetDepth()):
+        single = image[:, :, index]
+        for tag, value in (("000e", "1.2.3"), ("0032", f"0\\0\\{2 * index}"), ("0037", "1\\0\\0\\0\\1\\0")):
+            single.SetMetaData(f"0020|{tag}", value)
+        writer.SetFileName(str(tmp_path / f"{index}.dcm"))
+        writer.Execute(single)
+    assert_same_anatomy(read_scan(tmp_path), Scan(image))
+
+
 def test_each_slice_has_its_own_rescale(tmp_path):
     upper = ct_slices(SCAN, SeriesInstanceUID="1.2.3", RescaleIntercept=-1000)
     save(ct_slices(SCAN, SeriesInstanceUID="1.2.3")[:4] + upper[4:], tmp_path)

@@ -77,6 +77,9 @@ def test_one_nan_is_refused(tmp_path, suffix):
         ((SCAN.array + 1000) // 5, "windowed"),
         ((SCAN.array + 1024).astype(np.uint16), "rescale intercept"),
         (SCAN.array / 1000, "normalised"),
+        ((SCAN.array.clip(-1350, -100) + 1375) // 5, "windowed"),
+        (SCAN.array.clip(-160, 240), "soft-tissue window"),
+        (SCAN.array - 1024, "rescaling twice"),
     ],
 )
 def test_values_that_are_not_hounsfield_units_are_refused(tmp_path, values, cause):

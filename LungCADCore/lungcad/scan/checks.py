@@ -59,12 +59,18 @@ def _why_not_hounsfield(sample: np.ndarray) -> str | None:
         return f"{span}, as in a normalised image"
     if np.count_nonzero(sample > 3500) > sample.size / 4:
         return f"{span}, and much of the image would be denser than bone"
+    # Padding is one value, with a thin rim of others where it was interpolated.
+    _, counts = np.unique(np.rint(sample[sample < PADDING_BELOW_HU]), return_counts=True)
+    if len(counts) > 50 and counts.sum() - np.sort(counts)[-3:].sum() > sample.size / 5:
+        return f"{span}, and much of the image would be lighter than air, as after rescaling twice"
     if np.count_nonzero((sample > PADDING_BELOW_HU) & (sample < -200)) > sample.size / 1000:
         return None
     if np.count_nonzero(sample > 900) > sample.size / 20 or (low >= 0 and high - low > 500):
         return f"{span} with no air near -1000, as in MR or in CT that lacks its rescale intercept"
-    if 0 <= low <= 1 and high >= 200:
+    if (0 <= low <= 1 and high >= 200) or (low >= 0 and np.count_nonzero(sample == 255) > 1 and high == 255):
         return f"{span} with no air near -1000, as in MR or in a windowed 8-bit picture"
+    if -200 <= low < min(0, high - 200) and np.count_nonzero(sample == low) > sample.size / 5:
+        return f"{span} with no air near -1000, as if cut to a soft-tissue window"
     return None
 
 

@@ -21,7 +21,7 @@ _TAGS = [
         "ImagePositionPatient ImageOrientationPatient PixelSpacing RescaleSlope RescaleIntercept",
         "SamplesPerPixel PhotometricInterpretation NumberOfFrames Rows Columns BitsAllocated BitsStored",
         "PixelRepresentation PixelPaddingValue SharedFunctionalGroupsSequence PerFrameFunctionalGroupsSequence",
-        "PixelData",
+        "NominalScannedPixelSpacing PixelData",
     )
     for keyword in keywords.split()
 ]
@@ -141,6 +141,8 @@ def _frame(path: Path, header: Dataset, index: int, count: int) -> Frame:
         _attribute(header, index, keyword)
         for keyword in ("ImagePositionPatient", "ImageOrientationPatient", "PixelSpacing")
     )
+    # SimpleITK writes a slice that has no modality as a secondary capture, and keeps its pixel size here.
+    spacing = spacing or header.get("NominalScannedPixelSpacing") or None
     unplaced_frames = count > 1 and "PerFrameFunctionalGroupsSequence" not in header
     if position is None or cosines is None or spacing is None or unplaced_frames:
         raise NotASliceError("images without a position, an orientation or a pixel spacing")
