@@ -7,7 +7,7 @@ from lungcad.tables import Row
 
 ALIASES = {
     "patient_id": ("patient", "subject_id", "subject"),
-    "scan": ("image", "path", "file"),
+    "scan": ("image", "path", "file", "scan_path", "image_path", "file_path", "file_name", "folder", "ct"),
     "age": ("age_years",),
     "sex": ("gender",),
     **{axis: (f"click_{axis}", f"{axis}_mm", f"{axis} (mm)") for axis in "LPS"},

@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Iterable
 
+from lungcad.errors import InputError
+
 _TYPOGRAPHY = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " ", "\u2019": " ", "'": " "})
 _FORMS = {
     mark: re.compile(rf"[+-]?(?=[{mark}]?\d)(\d*|[1-9]\d{{0,2}}([{group} ]\d{{3}})+)([{mark}]\d*)?([eE][+-]?\d+)?")
@@ -38,6 +40,19 @@ def parse_number(text: str, mark: str | None) -> float:
     if not math.isfinite(value):
         raise ValueError("is too large")
     return value
+
+
+def parse_point(text: str) -> tuple[float, float, float]:
+    """A point typed as L,P,S in millimetres. Brackets may surround it; with decimal commas, semicolons separate."""
+    bare = text.replace("\N{MINUS SIGN}", "-").strip(" ()[]")
+    parts = bare.replace(",", ".").split(";") if ";" in bare else re.split(r"\s*,\s*|\s+", bare)
+    try:
+        left, posterior, superior = map(float, parts)
+        if math.isfinite(left + posterior + superior):
+            return left, posterior, superior
+    except ValueError:
+        pass
+    raise InputError(f"{text!r} is not a point. Give three numbers in LPS millimetres, such as -84.2,-97.6,-138.5.")
 
 
 def _possible_marks(text: str) -> list[str]:

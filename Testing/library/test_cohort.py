@@ -123,6 +123,7 @@ def test_parenchyma_rows_hold_what_quality_control_needs(study, slab, in_process
     assert (thick["status"], thick["class_NL_percent"]) == ("densitometry only", "")
     assert float(thick["mean_hu"]) == pytest.approx(float(thin["mean_hu"]))
     assert not any("Doe" in path.name for path in (study / "out").rglob("*"))
+    assert not any("Doe" in path.read_text() for path in (study / "out").rglob("*.json"))
 
 
 def test_running_again_does_only_what_is_missing_or_changed(study, slab, in_process):
@@ -183,6 +184,10 @@ def test_other_results_are_never_replaced_unasked(study, in_process, capsys):
     ("lines", "settings", "words"),
     [
         (["id,scan,x,y,z", "a,a.nrrd,1,2,3"], Settings(), "no column L, P, S"),
+        (["id,scan,coordX,coordY,coordZ", "a,a.nrrd,1,2,3"], Settings(), "no column L, P, S"),
+        (["id,scan,analysis", "a,a.nrrd,nodule"], Settings(), "no column L, P, S"),
+        (["scan,analysis", "a.nrrd,parenchyma", "b.nrrd,nodule"], Settings(), "differs from line 2"),
+        (["id,scan,at", "a,a.nrrd,1"], Settings(), "line 2, column at"),
         (["id,scan,L,P,S", "a,a.nrrd,1,two,3"], Settings(), "line 2, column P"),
         (["id,scan,L,P,S,age", "a,a.nrrd,1,2,3,60", "a,a.nrrd,4,5,6,61"], Settings(), "contradicts line 2"),
         (["id,scan,L,P,S", "a,a.nrrd,1,2,3", "a,a.nrrd,1,2,3"], Settings(), "same point as line 2"),
@@ -194,6 +199,17 @@ def test_what_would_spoil_the_run_is_refused_before_any_work(tmp_path, lines, se
     with pytest.raises(lungcad.InputError, match=words):
         run_cohort(cohort(tmp_path, *lines), tmp_path / "out", settings)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_point_may_stand_in_one_cell_as_on_the_command_line(tmp_path):
+    analysis, (entry,) = read_cohort(cohort(tmp_path, "Scan path,at", 'a.nrrd,"-84.2,-97.6,5"'))
+    assert (analysis, entry.clicks[0].point) == ("nodule", (-84.2, -97.6, 5))
+
+
+def test_a_name_under_the_heading_patient_names_no_folder(tmp_path):
+    _, (named, numbered) = read_cohort(cohort(tmp_path, "Patient,Filename", "Doe Jane,a.nrrd", "007,b.nrrd"))
+    assert "Doe" not in named.id + named.folder
+    assert numbered.id == "007"
 
 
 def test_every_id_gets_a_folder_of_its_own_that_is_safe_everywhere(tmp_path):

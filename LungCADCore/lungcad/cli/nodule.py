@@ -7,8 +7,9 @@ from typing import Annotated, Any, Literal
 import typer
 
 from lungcad.cli.console import complain, say
-from lungcad.cli.options import Out, Overwrite, ScanPath, SeriesChoice, ShowPatientName, output, parse_point
+from lungcad.cli.options import Out, Overwrite, ScanPath, SeriesChoice, ShowPatientName, output
 from lungcad.errors import InputError
+from lungcad.numerals import parse_point
 
 _DAY: dict[str, Any] = {"formats": ["%Y-%m-%d", "%Y%m%d"], "metavar": "YYYY-MM-DD"}
 

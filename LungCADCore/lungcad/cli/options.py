@@ -1,7 +1,5 @@
 """Options that several commands share."""
 
-import math
-import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,19 +25,6 @@ SeriesChoice = Annotated[
 ShowPatientName = Annotated[
     bool, typer.Option("--show-patient-name", help="Put the patient's name and ID in report.html.")
 ]
-
-
-def parse_point(text: str) -> tuple[float, float, float]:
-    """A point typed as L,P,S in millimetres. Brackets may surround it; with decimal commas, semicolons separate."""
-    bare = text.replace("\N{MINUS SIGN}", "-").strip(" ()[]")
-    parts = bare.replace(",", ".").split(";") if ";" in bare else re.split(r"\s*,\s*|\s+", bare)
-    try:
-        left, posterior, superior = map(float, parts)
-        if math.isfinite(left + posterior + superior):
-            return left, posterior, superior
-    except ValueError:
-        pass
-    raise InputError(f"{text!r} is not a point. Give three numbers in LPS millimetres, such as -84.2,-97.6,-138.5.")
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The results folder of a cohort: whose it is, and the table of all cases."""
 
+import hashlib
 import json
 import shutil
 from collections.abc import Mapping, Sequence
@@ -29,7 +30,8 @@ def claim(out: Path, cohort: Path, jobs: Sequence[Job], *, overwrite: bool = Fal
         "format_version": FORMAT_VERSION,
         "cohort": cohort.name,
         "analysis": jobs[0].settings.analysis,
-        "cases": [[job.entry.id, job.entry.scan_text] for job in jobs],
+        # A path may hold the patient's name.
+        "cases": [[job.entry.id, hashlib.sha256(job.entry.scan_text.encode()).hexdigest()[:16]] for job in jobs],
     }
     if not overwrite and (other := _other_results(out, marker, jobs)):
         raise ResultsExistError(f"{out} already holds {other}. Choose another folder.")

@@ -13,12 +13,19 @@ from lungcad.cohort.settings import Analysis
 from lungcad.columns import ALIASES, read_age, read_point, read_sex
 from lungcad.errors import InputError
 from lungcad.guidelines.inputs import CANCER_WORDS, LOBE_WORDS
+from lungcad.numerals import parse_point
 from lungcad.scan import Point
 from lungcad.tables import YES_NO, Row, read_table
 
 T = TypeVar("T")
 
-_ALIASES = {**ALIASES, "id": ("case_id", "case", "scan_id", "patient_id", *ALIASES["patient_id"]), "name": ("nodule",)}
+_ALIASES = {
+    **ALIASES,
+    "id": ("case_id", "case", "scan_id", "patient_id", *ALIASES["patient_id"]),
+    "name": ("nodule",),
+    "at": ("click", "point", "lps"),
+    "x": ("coord_x", "click_x", "x_mm", "center_x", "centre_x"),
+}
 _CANCER: dict[str, CancerHistory] = {
     "no": "none",
     **CANCER_WORDS,
@@ -56,10 +63,11 @@ class Entry:
 def read_cohort(path: Path, analysis: Analysis | None = None) -> tuple[Analysis, list[Entry]]:
     """The analysis and the cases of a cohort table. A cell that cannot be understood is refused before any work."""
     table = read_table(path, ["scan"], _ALIASES)
-    lacking = [axis for axis in "LPS" if axis not in table]
+    lacking = [] if "at" in table else [axis for axis in "LPS" if axis not in table]
+    analysis = analysis or _named_analysis(table.rows)
     if analysis is None:
         # A table with points under other headings must not quietly get the other analysis.
-        has_points = len(lacking) < 3 or all(axis in table for axis in "xyz")
+        has_points = len(lacking) < 3 or "x" in table
         analysis = "nodule" if has_points else "parenchyma"
     if analysis == "nodule" and lacking:
         raise InputError(
@@ -73,12 +81,21 @@ def read_cohort(path: Path, analysis: Analysis | None = None) -> tuple[Analysis,
     return analysis, [_entry(rows, analysis, taken) for rows in cases.values()]
 
 
+def _named_analysis(rows: list[Row]) -> Analysis | None:
+    words: dict[str, Analysis] = {"nodule": "nodule", "nodules": "nodule", "parenchyma": "parenchyma"}
+    named = [(row, analysis) for row in rows if (analysis := row.choice("analysis", words))]
+    for row, analysis in named:
+        if analysis != named[0][1]:
+            raise row.error("analysis", f"differs from line {named[0][0].line}. Give each analysis its own table")
+    return named[0][1] if named else None
+
+
 def _entry(rows: list[Row], analysis: Analysis, taken: Counter[str]) -> Entry:
     first = rows[0]
     series = None if first.is_missing("series") else first.text("series")
     # A scan's path may hold the patient's name, so a case without an ID is named by a digest of it.
     source = f"{first.text('scan')}|{series}".replace("\\", "/")
-    case_id = first.text("id") or f"case-{hashlib.sha256(source.encode()).hexdigest()[:8]}"
+    case_id = _given_id(first) or f"case-{hashlib.sha256(source.encode()).hexdigest()[:8]}"
     inputs: dict[str, Any]
     if analysis == "parenchyma":
         inputs = {column: _shared(rows, column, _path) for column in ("lungs", "expiratory")}
@@ -92,12 +109,30 @@ def _entry(rows: list[Row], analysis: Analysis, taken: Counter[str]) -> Entry:
     return Entry(case_id, _folder(case_id, taken), first.text("scan"), _path(first, "scan"), series, **inputs)
 
 
+def _given_id(row: Row) -> str:
+    """A column headed "patient" holds names as often as IDs, and a name must not reach a folder or the log."""
+    may_be_name = row.table.position("id") == row.table.position("patient") and not re.search(r"\d", row.text("id"))
+    return "" if may_be_name else row.text("id")
+
+
+def _point(row: Row) -> Point | None:
+    if row.is_missing("at"):
+        return read_point(row)
+    try:
+        return parse_point(row.text("at"))
+    except InputError:
+        raise row.error("at", "is not three numbers, L,P,S, in quotes") from None
+
+
 def _clicks(rows: list[Row]) -> Iterable[Click]:
     seen: dict[Point, int] = {}
     for row in rows:
-        if point := read_point(row):
+        if point := _point(row):
             if seen.setdefault(point, row.line) != row.line:
-                raise row.error("L", f"starts the same point as line {seen[point]}, which would count a nodule twice")
+                raise row.error(
+                    "at" if row.text("at") else "L",
+                    f"starts the same point as line {seen[point]}, which would count a nodule twice",
+                )
             yield Click(point, row.text("name") or None, row.choice("lobe", LOBE_WORDS))
 
 
