@@ -81,7 +81,8 @@ def evaluate(
         typer.Option(help="Table 1 by the two-loop scheme, LDA against 120 SVMs, or the contour's weights."),
     ] = "two-loop",
     space: Annotated[
-        list[str] | None, typer.Option(metavar="GROUPS", help=f"{_SPACE_HELP} Repeat it for two-loop, which by default compares all.")
+        list[str] | None,
+        typer.Option(metavar="GROUPS", help=f"{_SPACE_HELP} Repeat it for two-loop, which by default compares all."),
     ] = None,
     components: Annotated[int, typer.Option(min=1, help="pca-svm: the most principal components.")] = 15,
     folds: Annotated[

@@ -115,7 +115,9 @@ def evaluate(
     gammas: Annotated[
         list[float] | None, typer.Option("--try-gamma", metavar="X", min=1e-9, help="svm: a gamma. Repeat it.")
     ] = None,
-    costs: Annotated[list[float] | None, typer.Option("--try-cost", metavar="X", min=1e-9, help="svm: a cost. Repeat it.")] = None,
+    costs: Annotated[
+        list[float] | None, typer.Option("--try-cost", metavar="X", min=1e-9, help="svm: a cost. Repeat it.")
+    ] = None,
     classes: Classes = None,
     names: Features = None,
     window: Window = None,

@@ -53,7 +53,9 @@ class Study:
                 for classifier, method, rows in trials.values()
             ]
         except InputError as error:
-            raise InputError(f"Selecting features splits each training fold again, and one is too small. {error}") from error
+            raise InputError(
+                f"Selecting features splits each training fold again, and one is too small. {error}"
+            ) from error
         with self.stages(stage) as progress:
             return dict(zip(trials, run_all(partial(_search, plus_minus), tasks, self.jobs, progress), strict=True))
 
