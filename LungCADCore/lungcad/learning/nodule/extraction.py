@@ -10,9 +10,10 @@ from typing import Literal, TypeVar
 from lungcad.errors import InputError
 from lungcad.learning.feature_tables import FEATURES
 from lungcad.learning.nodule.cases import NoduleCase
-from lungcad.learning.parallel import Progress, run_all
+from lungcad.learning.parallel import run_all
 from lungcad.nodule.analysis import analyze_nodule, measure_nodule
 from lungcad.nodule.request import ContourWeights
+from lungcad.progress import Progress, unwatched
 from lungcad.scan import Scan
 from lungcad.tables import write_table
 
@@ -43,7 +44,10 @@ class Outlining:
 
 
 def for_each_case(
-    work: Callable[[NoduleCase, Scan], Result], cases: Sequence[NoduleCase], jobs: int | None, progress: Progress = None
+    work: Callable[[NoduleCase, Scan], Result],
+    cases: Sequence[NoduleCase],
+    jobs: int | None,
+    progress: Progress = unwatched,
 ) -> list[Result | InputError]:
     """Each case's result or refusal, in order. A scan is read once for all its nodules."""
     by_scan = defaultdict(list)
@@ -59,7 +63,11 @@ def for_each_case(
 
 
 def write_features(
-    folder: Path, cases: Sequence[NoduleCase], outlining: Outlining, jobs: int | None = None, progress: Progress = None
+    folder: Path,
+    cases: Sequence[NoduleCase],
+    outlining: Outlining,
+    jobs: int | None = None,
+    progress: Progress = unwatched,
 ) -> list[str]:
     """Write the feature table, and a table of the nodules that have no row in it. Returns notes for the user."""
     rows, failures, names = [], [], dict[str, None]()

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from lungcad.learning.binormal import Binormal, fit_binormal
 from lungcad.learning.nodule.lda import require_patients, train_stepwise_lda
 from lungcad.learning.nodule.stepwise import Thresholds
-from lungcad.learning.parallel import Progress, run_all
+from lungcad.learning.parallel import run_all
 from lungcad.learning.roc import auc
+from lungcad.progress import Progress, unwatched
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,11 @@ class TwoLoop:
 
 
 def two_loop(
-    features: ArrayLike, malignant: ArrayLike, patients: ArrayLike, jobs: int | None = None, progress: Progress = None
+    features: ArrayLike,
+    malignant: ArrayLike,
+    patients: ArrayLike,
+    jobs: int | None = None,
+    progress: Progress = unwatched,
 ) -> TwoLoop:
     """Leave each patient out in turn, and train the whole of `train_stepwise_lda` on the others."""
     values, truth = np.asarray(features, float), np.asarray(malignant, bool)
