@@ -19,3 +19,8 @@ def largest_object(mask: np.ndarray) -> np.ndarray:
     """The largest face-connected part of a mask, which is empty if the mask is."""
     labels, count = ndimage.label(mask)
     return labels == np.bincount(labels.ravel())[1:].argmax() + 1 if count else mask
+
+
+def dice(one: np.ndarray, other: np.ndarray) -> float:
+    """The Dice overlap. It is 0 for two empty masks, so that a refusal to outline counts as a miss."""
+    return float(2 * (one & other).sum() / (one.sum() + other.sum())) if one.any() else 0.0

@@ -55,8 +55,3 @@ def whole(outline: Outline | None, nodule: Rated) -> np.ndarray:
     if outline:
         mask[outline.region] = outline.mask
     return mask
-
-
-def dice(a: np.ndarray, b: np.ndarray) -> float:
-    """The Dice overlap, which is 0 for two empty masks: a refusal counts as a miss."""
-    return float(2 * (a & b).sum() / (a.sum() + b.sum())) if a.any() else 0.0

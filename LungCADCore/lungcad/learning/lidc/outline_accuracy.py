@@ -6,8 +6,9 @@ import numpy as np
 from scipy import ndimage
 
 from lungcad.learning.lidc.data import Lidc, Rated
-from lungcad.learning.lidc.findings import Clicker, dice, whole
+from lungcad.learning.lidc.findings import Clicker, whole
 from lungcad.learning.markdown import table
+from lungcad.masks import dice
 from lungcad.nodule.regions import object_nearest
 
 _PAIRS = 2

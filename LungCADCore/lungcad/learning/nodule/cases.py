@@ -10,6 +10,7 @@ from scipy import ndimage
 from lungcad.columns import ALIASES, read_age, read_point, read_sex
 from lungcad.errors import InputError
 from lungcad.learning.feature_tables import require_files
+from lungcad.masks import bounding_box
 from lungcad.scan import Grid, Point, Scan
 from lungcad.scan.info import Sex
 from lungcad.scan.reading import read_scan, read_segmentation
@@ -53,7 +54,7 @@ class NoduleCase:
             return self.point
         consensus = self.read_consensus()
         grid, inside = Grid.of(consensus), sitk.GetArrayViewFromImage(consensus)
-        (box,) = ndimage.find_objects(inside)
+        box = bounding_box(inside)
         depth = ndimage.distance_transform_edt(np.pad(inside[box], 1), grid.spacing_mm)
         left, posterior, superior = grid.crop(box).to_lps(np.array(ndimage.maximum_position(depth)) - 1).tolist()
         return left, posterior, superior

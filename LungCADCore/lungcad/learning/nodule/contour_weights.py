@@ -23,6 +23,7 @@ from lungcad.learning.nodule.stepwise import Thresholds
 from lungcad.learning.parallel import Stages
 from lungcad.learning.reports import FORMAT_VERSION, METRICS, Metrics, plot
 from lungcad.learning.roc import auc
+from lungcad.masks import dice
 from lungcad.nodule.analysis import outline_nodule
 from lungcad.nodule.features import feature_group
 from lungcad.nodule.request import WEIGHTS, ContourWeights, Method
@@ -178,7 +179,7 @@ class _Judge:
 def _dice(method: Method, weights: ContourWeights, case: NoduleCase, scan: Scan) -> float:
     ours = labels_on_grid(outline_nodule(scan, case.click(), method=method, weights=weights), scan.grid) > 0
     theirs = labels_on_grid(case.read_consensus(), scan.grid) > 0
-    return float(2 * np.sum(ours & theirs) / (ours.sum() + theirs.sum()))
+    return dice(ours, theirs)
 
 
 def _cropped(folder: Path, case: NoduleCase, scan: Scan) -> NoduleCase:
