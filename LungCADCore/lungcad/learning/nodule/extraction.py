@@ -34,12 +34,10 @@ class Outlining:
     weights: ContourWeights | None = None
 
     def features(self, case: NoduleCase, scan: Scan) -> dict[str, float]:
-        age_years = scan.info.age_years if case.age_years is None else case.age_years
-        sex = case.sex or scan.info.sex
         if self.method == "given":
-            return measure_nodule(scan, case.read_consensus(), age_years=age_years, sex=sex).features
+            return measure_nodule(scan, case.read_consensus(), age_years=case.age_years, sex=case.sex).features
         return analyze_nodule(
-            scan, case.click(), method=self.method, weights=self.weights, age_years=age_years, sex=sex
+            scan, case.click(), method=self.method, weights=self.weights, age_years=case.age_years, sex=case.sex
         ).features
 
 
