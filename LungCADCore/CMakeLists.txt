@@ -220,6 +220,7 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/pictures/overlays.py
   lungcad/pictures/radius.py
   lungcad/pictures/section.py
+  lungcad/plain.py
   lungcad/products.py
   lungcad/progress.py
   lungcad/records.py

@@ -1,17 +1,15 @@
 """The JSON result files, and the CSV tables that hold the same rows."""
 
 import json
-import math
 from collections.abc import Mapping, Sequence
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
-
 from lungcad.errors import InputError
 from lungcad.export.wording import SOFTWARE
+from lungcad.plain import plain
 from lungcad.scan import Scan
 from lungcad.tables import write_table
 from lungcad.version import __version__
@@ -44,7 +42,7 @@ def write_results(path: Path, kind: Literal["nodules", "parenchyma"], scan: Scan
         },
         **content,
     }
-    path.write_text(json.dumps(_plain(results), indent=2) + "\n", encoding="utf-8")
+    path.write_text(json.dumps(plain(results), indent=2) + "\n", encoding="utf-8")
 
 
 def read_results(path: str | PathLike[str]) -> dict[str, Any]:
@@ -71,15 +69,3 @@ def write_rows(path: Path, columns: Sequence[str], rows: Sequence[Mapping[str, A
     """Write a table with numbers to seven digits, which is more than any of them is good for."""
     short = [{key: float(f"{v:.7g}") if isinstance(v, float) else v for key, v in row.items()} for row in rows]
     write_table(path, columns, short)
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, date):
-        return value.isoformat()
-    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,15 +1,12 @@
 """The files that every experiment writes: its figures as JSON, and its plots."""
 
 import json
-import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, is_dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from lungcad.plain import plain
 from lungcad.version import __version__
 
 FORMAT_VERSION = 1
@@ -22,19 +19,6 @@ def write_metrics(path: Path, metrics: Mapping[str, Any]) -> None:
     """Write figures as strict JSON, in which an undefined one is null."""
     content = {"format_version": FORMAT_VERSION, "lungcad_version": __version__, **plain(metrics)}
     path.write_text(json.dumps(content, indent=1, allow_nan=False) + "\n", encoding="utf-8")
-
-
-def plain(value: Any) -> Any:
-    """The value with only what JSON holds."""
-    if is_dataclass(value) and not isinstance(value, type):
-        return plain(asdict(value))
-    if isinstance(value, np.ndarray | np.generic):
-        return plain(value.tolist())
-    if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 @contextmanager

@@ -7,8 +7,9 @@ from lungcad.learning.hrct.samples import Samples
 from lungcad.learning.hrct.study import Study
 from lungcad.learning.hrct.validation import Classifier, figures
 from lungcad.learning.parenchyma.training import train_model
-from lungcad.learning.reports import MODEL, Metrics, plain
+from lungcad.learning.reports import MODEL, Metrics
 from lungcad.parenchyma.features import check_feature_names
+from lungcad.plain import plain
 
 
 def train_tissue_model(

@@ -7,8 +7,9 @@ from lungcad.learning.nodule.feature_spaces import compare_feature_spaces
 from lungcad.learning.nodule.lda import require_patients, train_stepwise_lda
 from lungcad.learning.nodule.samples import Samples, computed_features
 from lungcad.learning.parallel import Stages
-from lungcad.learning.reports import MODEL, Metrics, plain
+from lungcad.learning.reports import MODEL, Metrics
 from lungcad.nodule.score import ScoreModel
+from lungcad.plain import plain
 
 
 def train_score_model(
