@@ -134,6 +134,7 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/learning/parenchyma/__init__.py
   lungcad/learning/parenchyma/__main__.py
   lungcad/learning/parenchyma/anatomy.py
+  lungcad/learning/parenchyma/cutting.py
   lungcad/learning/parenchyma/marks.py
   lungcad/learning/parenchyma/patches.py
   lungcad/learning/parenchyma/recipes.py

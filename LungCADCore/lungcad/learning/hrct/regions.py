@@ -12,7 +12,7 @@ from lungcad.columns import ALIASES, read_point
 from lungcad.errors import InputError
 from lungcad.learning.feature_tables import require_files
 from lungcad.learning.parallel import run_all
-from lungcad.learning.parenchyma.marks import cut_windows
+from lungcad.learning.parenchyma.cutting import cut_windows
 from lungcad.progress import Progress
 from lungcad.scan import Scan
 from lungcad.scan.checks import check_hounsfield

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from lungcad.learning.parenchyma.marks import WindowCutter
+from lungcad.learning.parenchyma.cutting import WindowCutter
 from lungcad.parenchyma.air import AIR_HU
 from lungcad.parenchyma.robust_features import lung_weight
 from lungcad.scan import Scan

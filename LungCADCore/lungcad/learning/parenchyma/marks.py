@@ -7,22 +7,16 @@ from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
-from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import ArrayLike
 
 from lungcad.errors import InputError
+from lungcad.learning.parenchyma.cutting import WindowCutter
 from lungcad.models.format import read_model, write_model
 from lungcad.parenchyma.features import FeatureSettings
-from lungcad.parenchyma.harmonise import calibrate
 from lungcad.parenchyma.legend import make_legend
-from lungcad.parenchyma.slices import Slicing, find_lungs
+from lungcad.parenchyma.slices import Slicing
 from lungcad.scan import Scan
-from lungcad.scan.checks import check_point
 
 KIND = "parenchyma teaching-set"
-_PIXELS_PER_WINDOW = 12
-_WINDOWS_PER_REGION = (8, 150)
-"""A small region still yields some windows, and a large one cannot drown the other patients."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,44 +89,3 @@ def scan_key(scan: Scan) -> str:
     """What tells one scan from another, in whatever form it is loaded: a digest of its middle slice."""
     images = Slicing(scan).view(scan.array)
     return hashlib.sha256(np.ascontiguousarray(images[len(images) // 2], np.float32).tobytes()).hexdigest()[:16]
-
-
-def cut_windows(scan: Scan, points: ArrayLike, window: int = FeatureSettings.window) -> np.ndarray:
-    """Harmonised windows (point, row, column) around LPS points in the lung, as painting would see them."""
-    places = np.reshape(points, (-1, 3))
-    for point in places:
-        check_point(scan, point)
-    cutter = WindowCutter(scan)
-    centres = cutter.slicing.grid.nearest_voxel(places)
-    for point, centre in zip(places, centres, strict=True):
-        if not cutter.lungs[tuple(centre)]:
-            raise InputError(f"The point {','.join(f'{value:g}' for value in point)} is not in the lung.")
-    return cutter.cut(centres, window)
-
-
-class WindowCutter:
-    """Cuts windows from a scan after the same harmonising as painting does."""
-
-    def __init__(self, scan: Scan, lungs: sitk.Image | None = None) -> None:
-        self.slicing = slicing = Slicing(scan)
-        self.images, self.lungs = slicing.view(scan.array), slicing.view(find_lungs(scan, lungs))
-        self.harmoniser, _ = calibrate(self.images, self.lungs, slicing.pixel_mm)
-
-    def spread_over(self, mask: np.ndarray, name: str) -> np.ndarray:
-        """Indices of some of the marked lung pixels."""
-        if mask.shape != self.slicing.scan.grid.shape:
-            raise InputError(f'The marks of "{name}" do not lie on the grid of this scan.')
-        marked = np.argwhere(np.logical_and(self.slicing.view(mask), self.lungs))
-        if not len(marked):
-            raise InputError(f'The marks of "{name}" lie outside the lung mask. Mark lung, or edit the mask first.')
-        count = min(len(marked), int(np.clip(len(marked) // _PIXELS_PER_WINDOW, *_WINDOWS_PER_REGION)))
-        return marked[np.sort(np.random.default_rng(0).choice(len(marked), count, replace=False))]
-
-    def cut(self, centres: np.ndarray, size: int) -> np.ndarray:
-        """The windows around indices (slice, row, column) of `lungs`."""
-        windows = np.empty((len(centres), size, size), np.int16)
-        for index in np.unique(centres[:, 0]):
-            part, chosen = self.harmoniser.apply(self.images[index], self.lungs[index] > 0), centres[:, 0] == index
-            tops, lefts = (part.nearest(axis, centres[chosen, axis + 1] - part.box[axis].start) for axis in (0, 1))
-            windows[chosen] = np.rint(sliding_window_view(part.framed(size), (size, size))[tops, lefts])
-        return windows
