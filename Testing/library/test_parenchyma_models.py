@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from lungcad.learning.parenchyma.cutting import cut_windows
 from sklearn.datasets import make_blobs
 from sklearn.utils.class_weight import compute_sample_weight
 
 from lungcad import InputError, label_parenchyma
+from lungcad.learning.parenchyma.cutting import cut_windows
 from lungcad.learning.parenchyma.marks import TeachingSet, scan_key
 from lungcad.learning.parenchyma.patches import block_folds, read_patches
 from lungcad.learning.parenchyma.teach import teach
