@@ -58,6 +58,8 @@ class Overlay:
             if layers.GetBackgroundVolumeID() == self._store.volume.GetID() and self.shown:
                 layers.SetLabelVolumeID(node.GetID() if node else None)
                 layers.SetLabelOpacity(look.opacity_percent / 100)
+            elif self.shown and layers.GetLabelVolumeID() == self.shown.GetID():
+                layers.SetLabelVolumeID(None)  # they would pass for the labels of the scan beneath
         for display in _display_nodes(self.shown) if self.shown else ():
             display.Modified()  # a legend does not notice by itself that its volume has entered or left a view
 

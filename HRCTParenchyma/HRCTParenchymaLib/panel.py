@@ -6,6 +6,7 @@ from typing import Any
 
 import qt
 import slicer
+import vtk
 from slicer.i18n import tr as _
 
 from HRCTParenchymaLib.class_table import ClassTable
@@ -26,6 +27,8 @@ class ParenchymaPanel(Panel):
     def __init__(self, logic: ParenchymaLogic) -> None:
         super().__init__(logic.state)
         self.logic = logic
+        self._backgrounds: dict[Any, str | None] = {}
+        self._views_changed = False
         self._add_painting()
         self._add_overlay()
         self._numbers = NumbersSection(self.layout)
@@ -132,6 +135,9 @@ class ParenchymaPanel(Panel):
         logic = self.logic
         with self.messages.errors():
             logic.tidy(painting=self.busy)
+        if self._views_changed:
+            self._views_changed = False
+            logic.show()
         result, look, idle = logic.result, logic.look, logic.ct is not None and not self.busy
         self._paint.enabled = self._paint_thick.enabled = self._inputs_section.enabled = idle
         self._report_section.enabled = idle and result is not None
@@ -153,9 +159,17 @@ class ParenchymaPanel(Panel):
         self._numbers.show(result)
         self._teach.refresh()
 
+    def _on_layers_modified(self, layers: Any, _event: str) -> None:
+        # Slicer's own controls change the scan in a view and leave the labels above it.
+        if self._backgrounds[layers] != layers.GetBackgroundVolumeID():
+            self._backgrounds[layers] = layers.GetBackgroundVolumeID()
+            self._views_changed = True
+            self.update_soon()
+
     def _show_cursor(self, crosshair: Any, _event: str) -> None:
         ras = [0.0, 0.0, 0.0]
-        found = self.logic.class_at(ras) if crosshair.GetCursorPositionRAS(ras) and self._overlay.visible else None
+        on_ct = crosshair.GetCursorPositionRAS(ras) and self.logic.ct and application.is_on_view(self.logic.ct)
+        found = self.logic.class_at(ras) if on_ct and self._overlay.visible else None
         text = class_title(found[0]) if found else ""
         if found and found[1]:  # unclassified tissue has no probability
             text = _("{name}, probability {value:.2f}").format(name=text, value=found[1])
@@ -173,15 +187,22 @@ class ParenchymaPanel(Panel):
     def enter(self) -> None:
         super().enter()
         crosshair = slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLCrosshairNode")
-        self.removeObservers(self._show_cursor)
+        self._stop_watching_views()
         self.addObserver(crosshair, crosshair.CursorPositionModifiedEvent, self._show_cursor)
+        for layers in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode"):
+            self._backgrounds[layers] = layers.GetBackgroundVolumeID()
+            self.addObserver(layers, vtk.vtkCommand.ModifiedEvent, self._on_layers_modified)
         with self.messages.errors():
             self._measure()
 
     def exit(self) -> None:
-        self.removeObservers(self._show_cursor)
+        self._stop_watching_views()
         self._teach.picker.stop()
         super().exit()
+
+    def _stop_watching_views(self) -> None:
+        self.removeObservers(self._show_cursor)
+        self.removeObservers(self._on_layers_modified)
 
     def _start(self, *, allow_thick_slices: bool = False) -> None:
         application.show_volume(self.logic.ct)

@@ -303,6 +303,16 @@ def test_each_module_shows_its_own_ct_and_never_the_others_overlay(host, logic, 
     assert label_layer() == logic.overlay.shown.GetID()
 
 
+def test_the_overlay_leaves_a_view_that_is_given_another_scan_and_returns_with_its_ct(host, logic, painted):
+    layers = slicer.mrmlScene.GetNodeByID("vtkMRMLSliceCompositeNodeRed")
+    other = host.add_scan(phantom(1).scan, "Other patient")
+    for volume, labels in ((other, None), (painted, logic.overlay.shown.GetID())):
+        layers.SetBackgroundVolumeID(volume.GetID())  # as the view's own list and the Data module's eye do
+        host.settle()
+        host.hover(deep_in(painted, phantom().lungs > 0))
+        assert (label_layer(), bool(host.find("cursorText").text)) == (labels, bool(labels))
+
+
 def test_a_script_can_paint_without_the_panel(host):
     logic = logic_file.ParenchymaLogic()
     logic.set_ct(host.add_scan(phantom().scan))
