@@ -218,6 +218,6 @@ def test_the_four_nodules_of_a_real_ct_get_surface_map_and_score(host):
     reader = Reader(host, host.load(REAL_CT))
     reader.click(*REAL_NODULES)
     assert [row["Site"] for row in reader.rows()] == ["Left", "Left", "Right", "Left"]
-    assert all(0 <= float(row["Score"]) <= 1 for row in reader.rows())
+    assert all(0 <= float(row["Score"].lstrip("<>")) <= 1 for row in reader.rows())
     assert all(reader.drawing.surfaces.node(key).GetPolyData().GetNumberOfPolys() > 100 for key in "1234")
     assert float(reader.rows()[0]["mm³"]) == pytest.approx(5452, rel=0.3)  # the readers' consensus

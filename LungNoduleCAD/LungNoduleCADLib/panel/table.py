@@ -38,7 +38,7 @@ class NoduleTable:
         header.highlightSections = False
         header.setSectionResizeMode(qt.QHeaderView.Fixed)
         header.setSectionResizeMode(CATEGORY, qt.QHeaderView.Stretch)
-        for column, sample in enumerate(("Right", "Ground", "88.8", "88888", "+88.8 mm,", "", "0.88")):
+        for column, sample in enumerate(("Right", "Ground", "88.8", "88888", "+88.8 mm,", "", ">0.99")):
             fits = max(qt.QFontMetrics(table.font).horizontalAdvance(text) for text in (sample, list(headers)[column]))
             table.setColumnWidth(column, fits + 9)
         table.verticalHeader().visible = True
