@@ -114,6 +114,12 @@ def test_padded_corners_leave_the_labels_of_a_real_scan_alone(slab, padding):
     assert agreement_percent(plain, found) > 99.8
 
 
+def test_a_lung_mask_that_lies_beside_the_body_is_refused(phantom, result):
+    misplaced = np.roll(result.lung_array, result.lung_array.shape[1] // 2, axis=1)
+    with pytest.raises(InputError, match="outside the body"):
+        label_parenchyma(phantom.scan, lungs=result.grid.image(misplaced))
+
+
 def test_foam_around_a_tightly_cropped_body_is_not_taken_for_air(phantom):
     body = ndimage.binary_fill_holes(phantom.scan.array > -500, axes=(1, 2))
     found = label_parenchyma(like(phantom.scan, np.where(body, phantom.scan.array, phantom.scan.array + 70)))

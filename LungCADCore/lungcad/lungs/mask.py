@@ -4,7 +4,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from lungcad.errors import InputError
-from lungcad.lungs.body import inner_air
+from lungcad.lungs.body import GAS_LEVEL, inner_air
 from lungcad.lungs.coarse import Coarse, block_factors
 from lungcad.lungs.filling import fill_lung
 from lungcad.lungs.gas import lung_air
@@ -51,11 +51,20 @@ def label_sides(mask: np.ndarray, scan: Scan) -> np.ndarray:
     if not lung.any():
         raise NoLungError("The lung segmentation is empty, or holds only a few voxels.")
     coarse = Coarse.of(axial)
+    _check_in_body(lung, coarse)
     left = _left_side(coarse, lung, Midline.of(lung, coarse))
     labels = np.zeros(scan.grid.shape, np.uint8)
     for index, target in enumerate(scan.grid.to_axial(labels)):
         target[...] = (inside[index] != 0) * (np.uint8(RIGHT) + _enlarged(left, index, factors, target.shape))
     return labels
+
+
+def _check_in_body(lung: np.ndarray, coarse: Coarse) -> None:
+    """Refuse a mask that covers the air around the body, which would count as emphysema, and misses that within."""
+    inside, _ = inner_air(coarse)
+    outside = np.count_nonzero(lung & ~inside & (coarse.level < GAS_LEVEL))
+    if np.count_nonzero(lung) / 5 < outside < np.count_nonzero(inside & ~lung):
+        raise InputError("Much of the lung segmentation lies outside the body. Is it of this scan?")
 
 
 def _lung_blocks(whole: Coarse, body_air: np.ndarray) -> np.ndarray:
