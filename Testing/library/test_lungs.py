@@ -216,3 +216,11 @@ def test_the_radiologists_nodules_lie_in_the_lungs_of_a_real_chest():
         outline = sitk.ReadImage(path)
         sides = sitk.GetArrayFromImage(sitk.Resample(lungs, outline, sitk.Transform(), sitk.sitkNearestNeighbor))
         assert np.mean(sides[sitk.GetArrayFromImage(outline) > 0] > 0) > 0.9
+
+
+@real_ct
+def test_slices_of_padding_cost_their_neighbours_no_lung():
+    scan = read_scan(DATA / "scans" / "R01-001_1mm_slab.nrrd").crop(np.s_[8:14, :, :])
+    padded = Scan(sitk.ConstantPad(scan.image, (0, 0, 1), (0, 0, 1), -3024))
+    areas, usual = (np.count_nonzero(lung_labels(each), axis=(1, 2)) for each in (padded, scan))
+    assert areas == pytest.approx([0, *usual, 0], rel=0.02)

@@ -87,6 +87,10 @@ def _block_means(array: np.ndarray, factors: tuple[int, ...]) -> np.ndarray:
     means = np.empty(shape, np.int16)
     for index, target in enumerate(means):
         slab = array[index * depth : (index + 1) * depth]
+        # A slice of padding would turn the real slice that shares its blocks into padding too.
+        scanned = slab[:, ::8, ::8].max(axis=(1, 2)) > PADDING_BELOW_HU
+        if scanned.any() and not scanned.all():
+            slab = slab[scanned]
         total = np.pad(slab.sum(axis=0, dtype=np.float32), excess, mode="edge")
         total = np.add.reduce([total[row::height] for row in range(height)])
         total = np.add.reduce([total[:, column::width] for column in range(width)])
