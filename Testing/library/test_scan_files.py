@@ -87,6 +87,12 @@ def test_values_that_are_not_hounsfield_units_are_refused(tmp_path, values, caus
         read_scan(written(tmp_path / "ct.nrrd", values))
 
 
+def test_noise_added_over_the_padding_leaves_a_scan_readable(tmp_path):
+    padded = np.pad(SCAN.array, ((0, 0), (3, 3), (3, 3)), constant_values=-2000)
+    noisy = (padded + np.random.default_rng(0).normal(0, 30, padded.shape)).astype(np.int16)
+    assert np.array_equal(read_scan(written(tmp_path / "ct.nrrd", noisy)).array, noisy)
+
+
 def test_what_is_no_scan_is_named(tmp_path):
     Image.new("L", (8, 8)).save(tmp_path / "shot.png")
     (tmp_path / "notes.txt").write_text("no scan here")

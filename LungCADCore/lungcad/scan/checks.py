@@ -59,9 +59,10 @@ def _why_not_hounsfield(sample: np.ndarray) -> str | None:
         return f"{span}, as in a normalised image"
     if np.count_nonzero(sample > 3500) > sample.size / 4:
         return f"{span}, and much of the image would be denser than bone"
-    # Padding is one value, with a thin rim of others where it was interpolated.
+    # Padding is one value unless noise was added to it, and then the body still reads as water does.
     _, counts = np.unique(np.rint(sample[sample < PADDING_BELOW_HU]), return_counts=True)
-    if len(counts) > 50 and counts.sum() - np.sort(counts)[-3:].sum() > sample.size / 5:
+    varied = len(counts) > 50 and counts.sum() - np.sort(counts)[-3:].sum() > sample.size / 5
+    if varied and np.count_nonzero(np.abs(sample) < 150) < sample.size / 30:
         return f"{span}, and much of the image would be lighter than air, as after rescaling twice"
     if np.count_nonzero((sample > PADDING_BELOW_HU) & (sample < -200)) > sample.size / 1000:
         return None
