@@ -27,7 +27,8 @@ class Trait(NamedTuple):
 
 _SIZE = ("size_", "shape_volume", "shape_surface", "shape_longest", "shape_perimeter", "shape_section", "RA1")
 _ROUNDNESS = ("shape_elongation", "shape_flatness", "form_axis")
-_DENSITY = ("density_", "ct_mean", "ct_min")
+_CALCIUM = ("calcium_share", "calcium_dense", "calcium_core")
+_DENSITY = ("density_", "calcium_peak", "ct_mean", "ct_min", "ct_max")
 _STREAKS = ("streaks_", "rls_")
 _TRAITS = (
     Trait("its size", _SIZE, "shape_volume_mm3", "large size", "small size", 1),
@@ -35,7 +36,7 @@ _TRAITS = (
     Trait(
         "its contour", ("shape_", "form_", "RA"), "form_spicule_share", "an irregular contour", "a smooth contour", 1
     ),
-    Trait("its densest part", ("calcium_", "ct_max"), "calcium_share", "calcification", "no calcification", -1),
+    Trait("its densest part", _CALCIUM, "calcium_share", "calcification", "no calcification", -1),
     Trait("its density", _DENSITY, "density_core", "high density", "low density"),
     Trait("its inner texture", ("mixed_", "ct_"), "mixed_core_sd", "uneven density", "even density", 1),
     Trait("its margin", ("margin_", "gradient_", "PF"), "margin_sharpness", "a sharp margin", "an ill-defined margin"),
