@@ -163,6 +163,7 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/nodule/boundary.py
   lungcad/nodule/clustering.py
   lungcad/nodule/contour.py
+  lungcad/nodule/convolution.py
   lungcad/nodule/corrections.py
   lungcad/nodule/crossings.py
   lungcad/nodule/description.py

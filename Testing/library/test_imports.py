@@ -14,7 +14,7 @@ ONLY_WHAT_SLICER_BUNDLES = """
 import sys
 
 ALLOWED = {"numpy", "scipy", "SimpleITK", "pydicom", "highdicom", "jpeg_ls", "_CharLS", "PIL", "typing_extensions"}
-ALLOWED |= {"lungcad", "Testing", *sys.stdlib_module_names}
+ALLOWED |= {"packaging", "lungcad", "Testing", *sys.stdlib_module_names}
 
 class Blocker:
     def find_spec(self, name, path=None, target=None):

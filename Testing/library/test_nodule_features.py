@@ -10,10 +10,11 @@ from scipy import ndimage, stats
 from skimage import measure, morphology
 
 import lungcad
+from lungcad.nodule.convolution import convolve, prepare_kernel
 from lungcad.nodule.features import feature_group
 from lungcad.nodule.features.gradient import gradient_magnitude
 from lungcad.nodule.features.rubber_band import run_length_statistics
-from lungcad.nodule.network import _convolve, fold, unfold
+from lungcad.nodule.network import fold, unfold
 from lungcad.nodule.regions import depth, opened
 from lungcad.nodule.resampling import resample
 from lungcad.nodule.surface import MAP_DIRECTIONS, mesh_level
@@ -46,7 +47,7 @@ def test_the_networks_convolution_equals_scipys(seed):
     rng = np.random.default_rng(seed)
     x, kernel = rng.normal(size=(4, 4, 4, 2)), rng.normal(size=(3, 3, 3, 2, 3))
     expected = [sum(ndimage.correlate(x[..., i], kernel[..., i, o], mode="constant") for i in (0, 1)) for o in range(3)]
-    assert np.allclose(_convolve(x, kernel.reshape(3, 18, 3)), np.stack(expected, -1), atol=1e-4)
+    assert np.allclose(convolve(x, prepare_kernel(kernel)), np.stack(expected, -1), atol=1e-4)
     assert np.array_equal(unfold(fold(x)), x)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from lungcad.models.format import SHIPPED, read_model
-from lungcad.nodule.network import VIEW, WINDOW_HU, network_input, predict
+from lungcad.nodule.network import VIEW, WINDOW_HU, network_input, predict, prepare_weights
 from lungcad.nodule.resampling import resample
 from lungcad.nodule.view import FIRST_VOXEL_MM, WIDE_VOXEL_MM, View, voxel_for
 from lungcad.nodule.voi import sample_hu
@@ -20,7 +20,7 @@ SHIPPED_BOUNDARY = SHIPPED / "nodule-outline.npz"
 MAX_EXTENT_MM = 90.0
 REACH_MM = 4.0
 """How far beside a nodule a click may lie."""
-_SURE = 7.0
+_SURE = 3.0
 _MAX_LOOKS = 7
 _MIRRORS = ((), (0, 1), (0, 2))
 
@@ -34,7 +34,7 @@ class BoundaryModel:
 @cache
 def load_boundary_model(path: Path = SHIPPED_BOUNDARY) -> BoundaryModel:
     stored = read_model(path, KIND)
-    return BoundaryModel({name: array.astype(np.float32) for name, array in stored.arrays.items()}, stored.digest)
+    return BoundaryModel(prepare_weights(stored.arrays), stored.digest)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from lungcad.nodule.convolution import convolve, prepare_kernel
 from lungcad.products import product
 
 VIEW = 32
@@ -55,13 +56,21 @@ def architecture(x: Any, layer: Callable[[str, Any], Any]) -> tuple[Any, Any]:
     return layer("inside", fine + layer("conv7", fine)), coarse
 
 
+def prepare_weights(stored: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The arrays of a model file as `predict` takes them."""
+    return {
+        name: prepare_kernel(array) if name.startswith("conv") and array.ndim > 1 else array.astype(np.float32)
+        for name, array in stored.items()
+    }
+
+
 def predict(weights: Mapping[str, np.ndarray], channels: np.ndarray) -> tuple[np.ndarray, float]:
     """The log odds that each voxel is inside the central nodule, and that there is such a nodule."""
 
     def layer(name: str, x: np.ndarray) -> np.ndarray:
         kernel, bias = weights[name], weights[f"{name}_bias"]
         if name.startswith("conv"):
-            return np.maximum(_convolve(x, kernel) + bias, 0)
+            return np.maximum(convolve(x, kernel) + bias, 0)
         if name.startswith("down"):
             return np.maximum(_mix(fold(x), kernel) + bias, 0)
         return unfold(_mix(x, kernel) + bias)
@@ -73,22 +82,6 @@ def predict(weights: Mapping[str, np.ndarray], channels: np.ndarray) -> tuple[np
 
 def _mix(x: np.ndarray, kernel: np.ndarray) -> np.ndarray:
     return product(x.reshape(-1, x.shape[-1]), kernel).reshape(*x.shape[:-1], -1)
-
-
-def _convolve(x: np.ndarray, kernel: np.ndarray) -> np.ndarray:
-    """A zero-padded 3x3x3 convolution with a kernel (3, 9 * channels in, channels out).
-
-    In-plane neighbours become columns, so that each of the three planes is one matrix product.
-    """
-    side, channels = len(x), x.shape[-1]
-    padded = np.zeros((side + 2, side + 2, side + 2, channels), np.float32)
-    padded[1:-1, 1:-1, 1:-1] = x
-    windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), axis=(1, 2))
-    columns = windows.transpose(0, 1, 2, 4, 5, 3).reshape(side + 2, side * side, 9 * channels)
-    total = _mix(columns[:-2], kernel[0])
-    total += _mix(columns[1:-1], kernel[1])
-    total += _mix(columns[2:], kernel[2])
-    return total.reshape(side, side, side, -1)
 
 
 def probe_input() -> np.ndarray:

@@ -13,6 +13,7 @@ from lungcad.learning.outline.unet import UNet, export_weights, probe
 from lungcad.learning.parallel import Stages
 from lungcad.models.format import write_model
 from lungcad.nodule.boundary import KIND, SHIPPED_BOUNDARY, BoundaryModel
+from lungcad.nodule.network import prepare_weights
 from lungcad.scan import Scan
 from lungcad.scan.reading import read_scan
 
@@ -41,7 +42,7 @@ def train_networks(lidc: Lidc, paths: dict[int, Path], stages: Stages) -> None:
 
     base = train("base", {None}, None)
     rng = np.random.default_rng(0)
-    model = BoundaryModel({name: array.astype(np.float32) for name, array in export_weights(base).items()}, "")
+    model = BoundaryModel(prepare_weights(export_weights(base)), "")
     places = [(None, chest, 700), (None, thin, 250), *((n.fold, cases[n], 14) for n in lidc.volumes)]
     places += [(n.fold, without_nodule(cases[n], rng), 2) for n in lidc.slabs[::6]]
     with stages("Finding decoys") as progress:
