@@ -179,6 +179,7 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/nodule/network.py
   lungcad/nodule/outline.py
   lungcad/nodule/partial_volume.py
+  lungcad/nodule/plausibility.py
   lungcad/nodule/reasons.py
   lungcad/nodule/regions.py
   lungcad/nodule/request.py

@@ -47,6 +47,8 @@ def run():
     scan, point = cubes[np.argsort([time for time, _ in pairs])[len(pairs) // 2]]
     on_crop, on_whole = (seconds(partial(analyze_nodule, each, point), 15) for each in (scan, in_long_scan(scan)))
     yield Timing("One such click in a 1,000-slice scan", on_whole, "the same click in a crop", on_crop, 0.95)
-    yield Timing("The same click, the paper's method", seconds(partial(analyze_nodule, scan, point, method="paper"), 3))
+    small, _ = scene(ball(5))
+    paper = partial(analyze_nodule, small, (0, 0, 0), method="paper")
+    yield Timing("Click to score by the paper's method, a simulated 10 mm nodule", seconds(paper, 3))
     mass, _ = scene(ball(30), spacing_mm=(1, 0.7, 0.7), width_mm=100)
     yield Timing("Click to score, a simulated 60 mm mass", seconds(partial(analyze_nodule, mass, (0, 0, 0)), 3))

@@ -84,6 +84,7 @@ def test_the_papers_method_outlines_solid_nodules(others):
 def test_the_type_is_told(options, kind, calcified):
     nodule = lungcad.analyze_nodule(scene(ball(9), **options)[0], ORIGIN)
     assert (nodule.measurements.nodule_type, nodule.measurements.calcified) == (kind, calcified)
+    assert not nodule.measurements.spiculated
     assert (nodule.solid_mask is not None) == (kind == "part-solid")
     if kind == "part-solid":
         assert nodule.measurements.solid_diameters.mean_mm == pytest.approx(8, abs=0.7)
@@ -186,7 +187,9 @@ def test_the_four_nodules_of_a_real_chest_match_the_readers(chest):
 
 @real_ct
 @pytest.mark.parametrize(
-    "click", [(-95, 40, -170), (-150, 20, -170), (0, -190, -170), (10, -30, -190)], ids=["lung", "wall", "air", "heart"]
+    "click",
+    [(-95, 40, -170), (-150, 20, -170), (0, -190, -170), (10, -30, -190), (13, 16, -144)],
+    ids=["lung", "wall", "air", "heart", "aortic arch"],
 )
 def test_a_click_beside_the_point_in_a_real_chest_gets_no_outline(chest, click):
     with pytest.raises(OutlineError):

@@ -12,12 +12,12 @@ from lungcad.nodule.contour import OUTSIDE, evolve, field_on_scan
 from lungcad.nodule.corrections import corrected
 from lungcad.nodule.lung_mask import local_lung_mask
 from lungcad.nodule.partial_volume import MARGIN_MM, true_to_volume
+from lungcad.nodule.plausibility import is_plausible
 from lungcad.nodule.regions import object_nearest
 from lungcad.nodule.request import Box, ContourWeights, Corrections
 from lungcad.nodule.voi import Voi, check_surroundings, cut_to_fit, position_of
 from lungcad.scan import Point, Scan
 
-MIN_PRESENCE = -1.0
 MIN_VOLUME_MM3 = 3.0
 _PAPER_HALF_WIDTHS_MM = (14.0, 24.0, 40.0)
 _NO_OUTLINE = "LungCAD could not outline a nodule here."
@@ -66,13 +66,15 @@ def _learned_contour(
     scan: Scan, click_mm: np.ndarray, weights: ContourWeights, model: BoundaryModel, insist: bool
 ) -> tuple[Voi, np.ndarray]:
     boundary = find_boundary(scan, click_mm, model)
-    if not boundary.reaches(click_mm) or (boundary.presence < MIN_PRESENCE and not insist):
+    if not boundary.reaches(click_mm):
         raise OutlineError(_NO_OUTLINE)
     margin_mm = MARGIN_MM + boundary.view.voxel_mm
     voi = cut_to_fit(scan, boundary.voxels_mm.min(axis=0) - margin_mm, boundary.voxels_mm.max(axis=0) + margin_mm)
     log_odds = boundary.at(voi.axes_mm)
     middle_mm = boundary.voxels_mm[np.argmin(np.linalg.norm(boundary.voxels_mm - boundary.view.center_mm, axis=1))]
     start = object_nearest(log_odds > 0, voi.to_index(middle_mm))
+    if not insist and not is_plausible(voi, start, boundary.presence):
+        raise OutlineError(_NO_OUTLINE)
     allowed = local_lung_mask(voi) if weights.mask else np.ones_like(start)
     return voi, evolve(voi, start, weights, allowed, log_odds)
 

@@ -47,8 +47,8 @@ def _agreement(found: Table) -> list[dict[str, str]]:
     }
     pairs = {
         "Type": (types, tested.column(lambda item: item.nodule.nodule_type)),
-        "Spiculation": (calls["spiculated"], readers_say(tested, "spiculated") > 0.5),
-        "Calcification": (calls["calcified"], readers_say(tested, "calcified") > 0.5),
+        "Spiculation": (calls["spiculated"], readers_say(tested, "spiculated") >= 0.5),
+        "Calcification": (calls["calcified"], readers_say(tested, "calcified") >= 0.5),
     }
     return [
         {"Nodules": str(kept.sum())}

@@ -32,7 +32,9 @@ RECIPES = {
         ),
     ),
     "spiculated": Recipe(
-        "spiculation", lambda ratings: ratings >= 3, ("size_", "form_", "shape_", "margin_", "streaks_")
+        "spiculation",
+        lambda ratings: ratings >= 3,
+        ("form_peak", "form_rough", "form_filled", "form_axis", "streaks_strength", "streaks_radial"),
     ),
     "calcified": Recipe(
         "calcification", lambda ratings: ratings < 6, ("calcium_", "density_high", "size_log_volume", "scan_")
@@ -47,7 +49,7 @@ def readers_say(table: Table, trait: str) -> np.ndarray:
 
 
 def train_traits(table: Table) -> TraitModel:
-    """Logistic models of the readers' votes, each cut so that it calls as many nodules as the readers' majority."""
+    """Logistic models of the readers' votes, each cut so that it calls as many nodules as half the readers do."""
     names = appearance_names(table)
     values, trust = table.values(names), table.trust
     well_read = table.column(lambda item: item.nodule.readers >= 3)
@@ -59,5 +61,5 @@ def train_traits(table: Table) -> TraitModel:
         shares = np.concatenate([trust * votes, trust * (1 - votes)])
         fitted = LogisticRegression(C=0.3, max_iter=500).fit(np.vstack([z, z]), np.repeat([1, 0], len(z)), shares)
         weights[row, used] = fitted.coef_[0] / scale
-        biases[row] = -np.quantile((values @ weights[row])[well_read], np.mean(votes[well_read] <= 0.5))
+        biases[row] = -np.quantile((values @ weights[row])[well_read], np.mean(votes[well_read] < 0.5))
     return TraitModel(names, weights, biases)

@@ -33,7 +33,7 @@ def compute_features(
     """Every feature of a nodule. Age and sex (1 male, 0 female) are there only where known."""
     features = morphology_features(shape, surface) | texture_features(shape)
     features |= gradient_features(shape) | radius_features(shape)
-    features |= appearance_features(shape, surface, diameters, features)
+    features |= appearance_features(shape, diameters, features)
     if age_years is not None:
         features["age"] = age_years
     if sex is not None:

@@ -8,7 +8,8 @@ from collections.abc import Mapping
 import numpy as np
 from scipy import ndimage
 
-from lungcad.nodule.result import Diameters, Surface
+from lungcad.nodule.regions import ALL_NEIGHBOURS
+from lungcad.nodule.result import Diameters
 from lungcad.nodule.shape import ATTACHED_HU, Shape
 
 CAP_HU = 400.0
@@ -16,9 +17,7 @@ SOLID_HU = -300.0
 CALCIUM_HU = 200.0
 
 
-def appearance_features(
-    shape: Shape, surface: Surface, diameters: Diameters, paper: Mapping[str, float]
-) -> dict[str, float]:
+def appearance_features(shape: Shape, diameters: Diameters, paper: Mapping[str, float]) -> dict[str, float]:
     body_share = np.count_nonzero(shape.body & shape.inside) / len(shape.voxels)
     return {
         "size_log_volume": np.log(shape.volume_mm3),
@@ -26,13 +25,36 @@ def appearance_features(
         "size_log_short_axis": np.log(diameters.short.length_mm + 0.5),
         "size_log_section": np.log(paper["shape_section_area_mm2"]),
         "size_log_thickness": np.log(shape.depths.max() * shape.voi.voxel_mm),
-        "form_radius_cv": surface.radii_mm.std() / surface.radii_mm.mean(),
         "form_spicule_share": np.sqrt(1 - body_share),
+        "form_filled_solidity": paper["shape_solidity"] * np.count_nonzero(shape.depths) / len(shape.voxels),
         "form_axis_ratio": diameters.short.length_mm / diameters.long.length_mm,
         "scan_log_slice_step": np.log(shape.slice_step_mm),
+        **_roughness(shape),
         **_density(shape),
         **_margin(shape),
         **_surroundings(shape),
+    }
+
+
+def _roughness(shape: Shape) -> dict[str, float]:
+    """How the outer surface strays from a sphere, and from the smooth oval that fits it best."""
+    spokes = (shape.surface_voxels - shape.center) * shape.voi.voxel_mm
+    lengths_mm = np.linalg.norm(spokes, axis=1)
+    units, radii_mm = spokes / np.maximum(lengths_mm, 1e-6)[:, None], lengths_mm + shape.voi.voxel_mm / 2
+    rows, columns = np.triu_indices(3)
+    terms = np.column_stack([np.ones(len(units)), units, units[:, rows] * units[:, columns]])
+    # For an ellipsoid, 1 / radius^2 is a quadratic form of the direction.
+    fitted = terms @ np.linalg.lstsq(terms * radii_mm[:, None] ** 2, np.ones(len(units)))[0]
+    bumps_mm = radii_mm - np.maximum(fitted, radii_mm.max() ** -2) ** -0.5
+    outward = np.einsum("ij,ij->i", units, shape.normals)
+    tips = np.zeros_like(shape.inside)
+    tips[tuple(shape.surface_voxels[bumps_mm > max(0.9, 0.1 * radii_mm.mean())].T)] = True
+    return {
+        "form_peak_count": min(ndimage.label(tips[shape.box], ALL_NEIGHBOURS)[1], 15),
+        "form_radius_cv": radii_mm.std() / radii_mm.mean(),
+        "form_roughness": np.log(bumps_mm.std() + 0.1),
+        "form_peaks": np.log(max(np.percentile(bumps_mm, 98), 0) + 0.2),
+        "form_flank_share": np.sqrt(np.mean(outward < 0.6)),
     }
 
 
