@@ -40,7 +40,7 @@ _TRAITS = (
     Trait("its density", _DENSITY, "density_core", "high density", "low density"),
     Trait("its inner texture", ("mixed_", "ct_"), "mixed_core_sd", "uneven density", "even density", 1),
     Trait("its margin", ("margin_", "gradient_", "PF"), "margin_sharpness", "a sharp margin", "an ill-defined margin"),
-    Trait("the markings around it", _STREAKS, "streaks_near", "spicules or vessels at it", "clear lung around it", 1),
+    Trait("the markings around it", _STREAKS, "streaks_near", "dense strands at its rim", "few dense strands", 1),
     Trait(
         "its attachments", ("contact_",), "contact_share", "contact with pleura or vessels", "lying free in the lung"
     ),
