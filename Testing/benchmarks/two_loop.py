@@ -6,6 +6,7 @@ The peer would take days, so a sample of its inner folds is timed, checked to se
 import time
 
 import numpy as np
+from joblib.externals.loky import get_reusable_executor
 
 from lungcad.learning.nodule.folds import Folds
 from lungcad.learning.nodule.lda import search_thresholds
@@ -33,6 +34,7 @@ def run():
     yield Timing(
         "Two loops: 1,957 nodules, 653 patients, all cores", seconds(lambda: two_loop(*large), clock=time.perf_counter)
     )
+    get_reusable_executor(reuse=True).shutdown()  # else this process waits minutes for its idle workers
 
 
 def _peer_cycle_s(features, malignant, patients, random):
