@@ -6,7 +6,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from lungcad.errors import InputError
-from lungcad.nodule.boundary import BoundaryModel, load_boundary_model
+from lungcad.nodule.boundary import load_boundary_model
 from lungcad.nodule.description import describe
 from lungcad.nodule.imported import imported_outline
 from lungcad.nodule.measurements import measure
@@ -33,17 +33,16 @@ def analyze_nodule(
     box: Box | None = None,
     model: ModelChoice = None,
     weights: ContourWeights | None = None,
-    boundary: BoundaryModel | None = None,
     age_years: float | None = None,
     sex: Sex | None = None,
 ) -> Nodule:
     """Outline, measure and score the nodule at an LPS point.
 
-    `model` is "default", "lda", or a model file; left out, it is the one that goes with `method`. `weights` and
-    `boundary` replace the method's contour weights and the shipped network. Age and sex default to the scan's.
+    `model` is "default", "lda", or a model file; left out, it is the one that goes with `method`. `weights`
+    replace the method's contour weights. Age and sex default to the scan's.
     Raises `OutlineError` where no outline can be drawn, and `InputError` for other bad input.
     """
-    outline, version = _outline(scan, point, method, corrections, box, weights, boundary)
+    outline, version = _outline(scan, point, method, corrections, box, weights)
     model = model or ("lda" if method == "paper" else "default")
     return _result(scan, outline, "learned" if version else "paper", version, model, age_years, sex)
 
@@ -54,10 +53,9 @@ def outline_nodule(
     *,
     method: Method = "learned",
     weights: ContourWeights | None = None,
-    boundary: BoundaryModel | None = None,
 ) -> sitk.Image:
     """The mask of `analyze_nodule` alone, without the cost of measuring it."""
-    outline, _ = _outline(scan, point, method, Corrections(), None, weights, boundary)
+    outline, _ = _outline(scan, point, method, Corrections(), None, weights)
     return _mask_image(scan, outline, outline.mask)
 
 
@@ -81,12 +79,11 @@ def _outline(
     corrections: Corrections,
     box: Box | None,
     weights: ContourWeights | None,
-    boundary: BoundaryModel | None,
 ) -> tuple[Outline, str]:
     if method not in WEIGHTS:
         raise InputError(f'The outline method must be "learned" or "paper", not {method!r}.')
     check_point(scan, point)
-    weights, boundary = weights or WEIGHTS[method], boundary or load_boundary_model()
+    weights, boundary = weights or WEIGHTS[method], load_boundary_model()
     outline = draw_outline(scan.axial(), point, weights, boundary, corrections, box)
     return outline, boundary.version if weights.learned else ""
 

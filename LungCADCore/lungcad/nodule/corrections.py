@@ -59,7 +59,7 @@ def _including(voi: Voi, field: np.ndarray, point_mm: np.ndarray) -> np.ndarray:
     from_point = voi.distances_mm(point_mm)
     gaps = np.where(field > 0, from_point, np.inf)
     nearest = np.unravel_index(gaps.argmin(), gaps.shape)
-    shore_mm = np.array([axis[i] for axis, i in zip(voi.axes_mm, nearest, strict=True)])
+    shore_mm = voi.to_position(nearest)
     stations = np.linspace(point_mm, shore_mm, int(gaps[nearest] / _BRUSH_MM) + 2)
     bridge = np.minimum.reduce([voi.distances_mm(station) for station in stations]) <= max(_BRUSH_MM, voi.voxel_mm)
     smooth = ndimage.gaussian_filter(voi.hu, 0.8)
@@ -74,7 +74,7 @@ def _excluding(voi: Voi, field: np.ndarray, point_mm: np.ndarray) -> np.ndarray:
     from_point = voi.distances_mm(point_mm)
     depths = depth(field > 0)
     core = np.unravel_index(depths.argmax(), depths.shape)
-    core_mm = np.array([axis[i] for axis, i in zip(voi.axes_mm, core, strict=True)])
+    core_mm = voi.to_position(core)
     from_center = voi.distances_mm(core_mm)
     from_core = from_center - depths[core] * voi.voxel_mm
     # By the law of cosines, the voxels within 60 degrees of the point, seen from the core.

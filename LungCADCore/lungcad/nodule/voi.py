@@ -50,6 +50,9 @@ class Voi:
     def to_index(self, position_mm: np.ndarray) -> np.ndarray:
         return (position_mm - [axis[0] for axis in self.axes_mm]) / self.voxel_mm
 
+    def to_position(self, index: tuple[int | np.integer, ...]) -> np.ndarray:
+        return np.array([axis[i] for axis, i in zip(self.axes_mm, index, strict=True)])
+
     def distances_mm(self, position_mm: np.ndarray) -> np.ndarray:
         """Every voxel's distance from a position."""
         z, y, x = ((axis - at) ** 2 for axis, at in zip(self.axes_mm, position_mm, strict=True))

@@ -37,6 +37,11 @@ class Rated:
         return float(np.median(self.ratings(name)))
 
     @property
+    def scored(self) -> bool:
+        """Whether it counts for the AUC: three or more readers, and a median rating other than 3."""
+        return self.readers >= 3 and self.case.malignant is not None
+
+    @property
     def nodule_type(self) -> str:
         """By the median texture rating, from 1 (ground glass) through 3 (mixed) to 5 (solid)."""
         texture = self.median("texture")

@@ -51,8 +51,7 @@ class Table:
 
     @property
     def scored(self) -> np.ndarray:
-        """The nodules that count: three or more readers, and a median rating other than 3."""
-        return self.column(lambda item: item.nodule.readers >= 3 and item.nodule.case.malignant is not None)
+        return self.column(lambda item: item.nodule.scored)
 
     @property
     def trust(self) -> np.ndarray:
@@ -75,7 +74,8 @@ def _standardised(table: Table) -> tuple[ScoreModel, np.ndarray]:
     names = [name for name in appearance_names(table) if not name.startswith("scan_")]
     values = table.values(names)
     blank = _linear(table, "", dict.fromkeys(names, 0.0), 0.0)
-    return replace(blank, mean=values.mean(axis=0), scale=values.std(axis=0)), (values - values.mean(0)) / values.std(0)
+    mean, scale = values.mean(axis=0), values.std(axis=0)
+    return replace(blank, mean=mean, scale=scale), (values - mean) / scale
 
 
 def _linear(table: Table, name: str, weights: dict[str, float], bias: float) -> ScoreModel:
@@ -83,6 +83,12 @@ def _linear(table: Table, name: str, weights: dict[str, float], bias: float) -> 
     names = list(table.found[0].features)
     columns = dict(zip(names, scored.values(names).T, strict=True))
     return ScoreModel.linear(name, weights, bias, columns, scored.malignant, {}, SCORE_MEANING)
+
+
+def fit_votes(z: np.ndarray, votes: np.ndarray, trust: np.ndarray, strength: float) -> LogisticRegression:
+    """Logistic regression on the share of readers who said yes: each row stands on both sides, weighted by it."""
+    sides, weights = np.repeat([1, 0], len(z)), np.concatenate([trust * votes, trust * (1 - votes)])
+    return LogisticRegression(C=strength, max_iter=500).fit(np.vstack([z, z]), sides, weights)
 
 
 def _logistic(table: Table, *, graded: bool, strength: float, centres: int = 0) -> ScoreModel:
@@ -99,8 +105,7 @@ def _logistic(table: Table, *, graded: bool, strength: float, centres: int = 0) 
         votes, trust = table.column(lambda item: _VOTE[item.nodule.ratings("malignancy")].mean()), table.trust
     else:
         votes, trust = table.malignant, table.trust * table.column(lambda item: item.nodule.case.malignant is not None)
-    sides, weights = np.repeat([1, 0], len(z)), np.concatenate([trust * votes, trust * (1 - votes)])
-    fitted = LogisticRegression(C=strength, max_iter=500).fit(np.vstack([z, z]), sides, weights)
+    fitted = fit_votes(z, votes, trust, strength)
     linear, radial = np.split(fitted.coef_[0], [len(model.features)])
     return replace(
         model, weights=linear, bias=float(fitted.intercept_[0]), heights=whitening @ radial if centres else radial

@@ -13,7 +13,7 @@ from lungcad.nodule.traits import SHIPPED_TRAITS
 
 def ship_models(lidc: Lidc, default: Validated, paper: Validated) -> None:
     """The LDA learns from both kinds of outline, because it can be chosen with either."""
-    rated = [nodule.readers >= 3 and nodule.case.malignant is not None for nodule in lidc.slabs]
+    rated = [nodule.scored for nodule in lidc.slabs]
     truth = [bool(nodule.case.malignant) for nodule, kept in zip(lidc.slabs, rated, strict=True) if kept]
     both = Table([*default.table.found, *paper.table.found])
     for name, model, method in (("default", train_default(default.table), default), ("lda", train_paper(both), paper)):

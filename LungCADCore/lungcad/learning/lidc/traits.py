@@ -4,9 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
-from lungcad.learning.lidc.scores import Table, appearance_names
+from lungcad.learning.lidc.scores import Table, appearance_names, fit_votes
 from lungcad.nodule.traits import TRAITS, TraitModel
 
 
@@ -58,8 +57,7 @@ def train_traits(table: Table) -> TraitModel:
         used = [name.startswith(RECIPES[trait].prefixes) for name in names]
         scale, votes = values[:, used].std(axis=0), readers_say(table, trait)
         z = (values[:, used] - values[:, used].mean(axis=0)) / scale
-        shares = np.concatenate([trust * votes, trust * (1 - votes)])
-        fitted = LogisticRegression(C=0.3, max_iter=500).fit(np.vstack([z, z]), np.repeat([1, 0], len(z)), shares)
+        fitted = fit_votes(z, votes, trust, strength=0.3)
         weights[row, used] = fitted.coef_[0] / scale
         biases[row] = -np.quantile((values @ weights[row])[well_read], np.mean(votes[well_read] < 0.5))
     return TraitModel(names, weights, biases)
