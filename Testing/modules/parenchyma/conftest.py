@@ -1,0 +1,42 @@
+"""Fixtures for driving HRCTParenchyma through its panel."""
+
+import threading
+
+import pytest
+
+from lungcad.parenchyma.analysis import Painting
+from Testing.modules.parenchyma.helpers import phantom
+
+
+@pytest.fixture
+def logic(host):
+    return host.open("HRCTParenchyma").logic
+
+
+@pytest.fixture
+def ct(host, logic):
+    volume = host.add_scan(phantom().scan)
+    host.choose("ctSelector", volume)
+    return volume
+
+
+@pytest.fixture
+def painted(host, ct):
+    host.press("paintButton")
+    assert host.message == ""
+    return ct
+
+
+@pytest.fixture
+def held(monkeypatch):
+    """Holds a painting after its first slice, until it is set."""
+    gate, paint = threading.Event(), Painting.paint
+
+    def held_paint(self, first=None):
+        for box in paint(self, first, threads=1):
+            yield box
+            assert gate.wait(60)
+
+    monkeypatch.setattr(Painting, "paint", held_paint)
+    yield gate
+    gate.set()
