@@ -308,6 +308,7 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/tables/dates.py
   lungcad/tables/numerals.py
   lungcad/tables/table.py
+  lungcad/threads.py
   lungcad/version.py
   )
 
