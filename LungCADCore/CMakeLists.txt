@@ -204,12 +204,15 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/numeric/convolution.py
   lungcad/numeric/correlation.py
   lungcad/numeric/crossings.py
+  lungcad/numeric/interpolation.py
   lungcad/numeric/masks.py
   lungcad/numeric/morphology.py
+  lungcad/numeric/percentiles.py
   lungcad/numeric/products.py
   lungcad/numeric/regions.py
   lungcad/numeric/resampling.py
   lungcad/numeric/shrinking.py
+  lungcad/numeric/smoothing.py
   lungcad/numeric/texture/__init__.py
   lungcad/numeric/texture/clusters.py
   lungcad/numeric/texture/cooccurrence.py

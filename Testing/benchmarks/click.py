@@ -1,4 +1,4 @@
-"""A click in the library: outline, every feature and the score, beside SimpleITK's level set, which only outlines."""
+"""A click in the library: outline, measurements and score, beside SimpleITK's level set, which only outlines."""
 
 import statistics
 from functools import partial
@@ -43,7 +43,9 @@ def run():
     cubes = [(scan, point) for scan, point in cases if scan.grid.shape == (51, 51, 51)]
     pairs = [(seconds(partial(analyze_nodule, *cube)), peer_seconds(*cube)) for cube in cubes]
     ours, peer = map(statistics.median, zip(*pairs, strict=True))
-    yield Timing(f"Click to score, median of {len(cubes)} real nodules", ours, "SimpleITK level set", peer, 2)
+    yield Timing(f"Click to score, median of {len(cubes)} real nodules", ours, "SimpleITK level set", peer, 4)
+    whole = statistics.median(seconds(lambda cube=cube: analyze_nodule(*cube).features) for cube in cubes)
+    yield Timing("The same, with the features that the score does not use", whole, "SimpleITK level set", peer, 2)
     scan, point = cubes[np.argsort([time for time, _ in pairs])[len(pairs) // 2]]
     on_crop, on_whole = (seconds(partial(analyze_nodule, each, point), 15) for each in (scan, in_long_scan(scan)))
     yield Timing("One such click in a 1,000-slice scan", on_whole, "the same click in a crop", on_crop, 0.95)

@@ -1,4 +1,6 @@
+import json
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from scipy import ndimage, stats
+from scipy.spatial.distance import pdist
 from skimage import measure, morphology
 
 import lungcad
@@ -16,8 +19,11 @@ from lungcad.nodule.features.rubber_band import run_length_statistics
 from lungcad.nodule.measure.surface import MAP_DIRECTIONS, mesh_level
 from lungcad.nodule.outline.network import fold, unfold
 from lungcad.numeric.convolution import convolve, prepare_kernel
-from lungcad.numeric.regions import depth, opened
+from lungcad.numeric.interpolation import interpolate
+from lungcad.numeric.percentiles import percentiles
+from lungcad.numeric.regions import depth, filled, grown, opened, squared_depth
 from lungcad.numeric.resampling import resample
+from lungcad.numeric.smoothing import gaussian
 from lungcad.numeric.texture.moments import moments
 from Testing.shapes import ball, ellipsoid, rod, scene, spiky
 
@@ -55,6 +61,40 @@ def test_the_networks_convolution_equals_scipys(seed):
 def test_the_opening_equals_scikit_images(seed, radius):
     blobs = np.pad(ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=(16, 16, 16)), 2.5) > 0, 4)
     assert np.array_equal(opened(depth(blobs), radius), morphology.opening(blobs, morphology.ball(radius)))
+
+
+@given(st.integers(0, 1000))
+def test_interpolation_at_points_equals_scipys(seed):
+    rng = np.random.default_rng(seed)
+    array, points = rng.normal(size=rng.integers(1, 9, 3)), rng.uniform(-2, 10, (3, 40))
+    for indices in (points, [points[0].astype(int), *points[1:]]):
+        expected = ndimage.map_coordinates(array, np.array(indices), order=1, mode="nearest")
+        assert np.allclose(interpolate(array, indices), expected, atol=1e-5)
+
+
+@given(st.integers(0, 1000), st.sampled_from(["reflect", "constant", "nearest"]))
+def test_the_blur_and_the_percentiles_equal_scipys_and_numpys(seed, mode):
+    rng = np.random.default_rng(seed)
+    array, sigma = rng.normal(size=rng.integers(1, 9, 3)), (0, *rng.uniform(0.3, 2, 2))
+    assert np.allclose(gaussian(array, sigma, mode), ndimage.gaussian_filter(array, sigma, mode=mode), atol=1e-5)
+    assert np.allclose(percentiles(array, [0, 10, 50, 100]), np.percentile(array, [0, 10, 50, 100]))
+
+
+@given(st.integers(0, 1000))
+def test_depths_holes_and_growth_equal_scipys(seed):
+    rng = np.random.default_rng(seed)
+    mask = np.pad(rng.random(rng.integers(1, 30, 3)) < rng.uniform(0.7, 1.1), 1)
+    assert np.allclose(depth(mask), ndimage.distance_transform_edt(mask))
+    assert np.allclose(squared_depth(mask, in_slice=True), ndimage.distance_transform_edt(mask, (1e3, 1, 1)) ** 2)
+    assert np.array_equal(filled(mask), ndimage.binary_fill_holes(mask))
+    assert np.array_equal(grown(~mask), ndimage.binary_dilation(~mask))
+
+
+def test_the_features_are_a_plain_dict_however_late_they_are_read():
+    nodule = measured(spiky(7, 7))
+    copied = pickle.loads(pickle.dumps(nodule))
+    assert json.loads(json.dumps(copied.features)) == nodule.features
+    assert nodule.features["shape_longest_diameter_mm"] == pytest.approx(pdist(nodule.surface.vertices).max())
 
 
 @given(st.tuples(*[st.floats(-50, 50)] * 3))

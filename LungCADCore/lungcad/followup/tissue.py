@@ -51,4 +51,5 @@ def _excess(described: Description, points: np.ndarray) -> np.ndarray:
 
 
 def _inside(described: Description, points: np.ndarray) -> np.ndarray:
-    return described.shape.sample(described.shape.field, described.shape.voi.grid.to_index(points)) > 0
+    shape = described.shape
+    return shape.sample(shape.field, list(np.moveaxis(shape.voi.grid.to_index(points), -1, 0))) > 0

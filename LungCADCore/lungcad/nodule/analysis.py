@@ -1,6 +1,6 @@
 """The nodule analysis, from a click or from an outline."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,7 @@ from lungcad.nodule.outline.boundary import BoundaryModel, load_boundary_model
 from lungcad.nodule.outline.drawing import Outline, draw_outline
 from lungcad.nodule.outline.imported import imported_outline
 from lungcad.nodule.request import WEIGHTS, Box, ContourWeights, Corrections, Line, Method
-from lungcad.nodule.result import Nodule
+from lungcad.nodule.result import Nodule, OutlineSource
 from lungcad.nodule.score.model import ScoreModel, load_score_model
 from lungcad.scan import Point, Scan
 from lungcad.scan.checks import check_point
@@ -87,11 +87,9 @@ def analyze_nodule(
     trained = trained or shipped_parts()
     outline, version = _outline(scan, point, method, corrections, box, weights, trained.boundary)
     model = model or ("lda" if method == "paper" else "default")
-    nodule = _result(scan, outline, trained.traits, model, age_years, sex)
     corrected = corrections != Corrections() or box is not None
-    return replace(
-        nodule, outline_source="learned" if version else "paper", outline_version=version, corrected=corrected
-    )
+    source: OutlineSource = "learned" if version else "paper"
+    return _result(scan, outline, trained.traits, model, age_years, sex, source, version, corrected)
 
 
 def outline_nodule(
@@ -162,6 +160,9 @@ def _result(
     model: ScoreModel | str | Path,
     age_years: float | None,
     sex: Sex | None,
+    source: OutlineSource = "user",
+    version: str = "",
+    corrected: bool = False,
 ) -> Nodule:
     axial = scan.axial()
     age_years = scan.info.age_years if age_years is None else age_years
@@ -175,11 +176,12 @@ def _result(
         surface=surface,
         radius_map_mm=radius_map(shape, surface),
         measurements=measurements,
-        features=features,
+        features=features,  # type: ignore[arg-type]
         score=(model if isinstance(model, ScoreModel) else load_score_model(model)).score(features),
-        outline_source="user",
-        outline_version="",
+        outline_source=source,
+        outline_version=version,
         warnings=_warnings(axial, outline, measurements.diameters.mean_mm),
+        corrected=corrected,
     )
 
 

@@ -1,6 +1,7 @@
 """What the analysis of one nodule returns. Everything is immutable, and in LPS millimetres."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -101,6 +102,23 @@ class Score:
         return "<0.01" if self.value < 0.005 else ">0.99" if self.value >= 0.995 else f"{self.value:.2f}"
 
 
+class _ReadAsDict:
+    """A field that takes any mapping, and turns it into a plain dict when it is first read."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __set__(self, holder: object, mapping: Mapping[str, float]) -> None:
+        vars(holder)[self._name] = mapping
+
+    def __get__(self, holder: object, owner: type | None = None) -> dict[str, float]:
+        if holder is None:
+            raise AttributeError(self._name)  # which tells `dataclass` that the field has no default
+        if not isinstance(mapping := vars(holder)[self._name], dict):
+            mapping = vars(holder)[self._name] = dict(mapping)
+        return mapping
+
+
 @dataclass(frozen=True, eq=False)
 class Nodule:
     center: Point
@@ -114,7 +132,8 @@ class Nodule:
     """The outermost radius in each direction. Rows run from superior to inferior, and columns
     from posterior through right, anterior and left back to posterior."""
     measurements: Measurements
-    features: dict[str, float]
+    features: dict[str, float] = _ReadAsDict()  # type: ignore[assignment]
+    """Every feature by name. Those that the score did not need are computed when this is first read."""
     score: Score
     outline_source: OutlineSource
     outline_version: str

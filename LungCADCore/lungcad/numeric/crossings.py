@@ -4,19 +4,21 @@ import numpy as np
 
 
 def edge_crossings(field: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:
-    """The index of each sample whose next along `axis` lies across zero, and the continuous index of the crossing."""
-    unit = np.eye(field.ndim, dtype=int)[axis]
-    edges = np.argwhere(np.diff(field > 0, axis=axis))
-    near, far = field[tuple(edges.T)], field[tuple((edges + unit).T)]
-    return edges, edges + (near / (near - far))[:, None] * unit
+    """The flat index of each sample whose next along `axis` lies across zero, and the crossing's continuous index."""
+    inside, crosses = (field > 0).swapaxes(0, axis), np.zeros(field.shape, bool)
+    np.not_equal(inside[:-1], inside[1:], out=crosses.swapaxes(0, axis)[:-1])
+    edges, values = np.flatnonzero(crosses), field.ravel()
+    near, far = values[edges], values[edges + crosses.strides[axis]]
+    points = np.array(np.unravel_index(edges, field.shape), float)
+    points[axis] += near / (near - far)
+    return edges, points.T
 
 
-def last_crossing(profiles: np.ndarray) -> np.ndarray:
-    """The continuous index at which each profile (last axis) last falls below zero; NaN if it is never above."""
-    count = profiles.shape[-1]
-    above = profiles > 0
-    last = count - 1 - np.argmax(above[..., ::-1], axis=-1)
-    pair = np.stack([last, np.minimum(last + 1, count - 1)], axis=-1)
-    inner, outer = np.moveaxis(np.take_along_axis(profiles, pair, axis=-1), -1, 0)
+def last_crossing(profiles: np.ndarray, never: float = np.nan) -> np.ndarray:
+    """The continuous index at which each profile (first axis) last falls below zero; `never` if it is never above."""
+    count, flat = len(profiles), profiles.reshape(len(profiles), -1)
+    after = ((flat > 0) * np.arange(1, count + 1, dtype=np.int16)[:, None]).max(axis=0)
+    columns = np.arange(flat.shape[1])
+    inner, outer = flat[after - 1, columns], flat[np.minimum(after, count - 1), columns]
     fraction = np.divide(inner, inner - outer, out=np.zeros_like(inner), where=inner > outer)
-    return np.where(above.any(axis=-1), last + fraction, np.nan)
+    return np.where(after > 0, after - 1.0 + fraction, never).reshape(profiles.shape[1:])

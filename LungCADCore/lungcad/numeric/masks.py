@@ -11,14 +11,21 @@ def bounding_box(mask: np.ndarray, margin: ArrayLike = 0) -> tuple[slice, ...]:
     shadow = np.asarray(mask.any(axis=0))
     lines = [mask.any(axis=tuple(range(1, mask.ndim)))]
     lines += [shadow.any(axis=tuple(a for a in range(shadow.ndim) if a != axis)) for axis in range(shadow.ndim)]
-    spans, margins = map(np.flatnonzero, lines), np.broadcast_to(margin, mask.ndim).tolist()
+    spans, margins = (line.nonzero()[0] for line in lines), np.full(mask.ndim, margin).tolist()
     return tuple(slice(max(int(span[0]) - m, 0), int(span[-1]) + 1 + m) for span, m in zip(spans, margins, strict=True))
+
+
+def framed(array: np.ndarray, width: int, value: float = 0) -> np.ndarray:
+    """What `np.pad` gives with a constant, without its overhead."""
+    result = np.full([size + 2 * width for size in array.shape], value, array.dtype)
+    result[(slice(width, -width),) * array.ndim] = array
+    return result
 
 
 def largest_object(mask: np.ndarray) -> np.ndarray:
     """The largest face-connected part of a mask, which is empty if the mask is."""
     labels, count = ndimage.label(mask)
-    return labels == np.bincount(labels.ravel())[1:].argmax() + 1 if count else mask
+    return labels == np.bincount(labels.ravel())[1:].argmax() + 1 if count > 1 else labels > 0
 
 
 def dice(one: np.ndarray, other: np.ndarray) -> float:

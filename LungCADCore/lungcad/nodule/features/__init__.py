@@ -1,5 +1,7 @@
 """A nodule's features. A name's prefix gives its group in the paper."""
 
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import Literal
 
 from lungcad.nodule.features.appearance import appearance_features
@@ -28,16 +30,34 @@ def feature_group(name: str) -> Group:
     return next((group for group, prefixes in _PREFIXES.items() if name.startswith(prefixes)), "X")
 
 
-def compute_features(
-    shape: Shape, surface: Surface, diameters: Diameters, age_years: float | None, sex: Sex | None
-) -> dict[str, float]:
-    """Every feature of a nodule. Age and sex (1 male, 0 female) are there only where known."""
-    features = morphology_features(shape, surface) | texture_features(shape)
-    features |= gradient_features(shape) | radius_features(shape)
-    features |= appearance_features(shape, diameters, features)
-    features |= attenuation_features(shape, features["lung_median"])
-    if age_years is not None:
-        features["age"] = age_years
-    if sex is not None:
-        features["sex"] = sex == "male"
-    return {name: float(value) for name, value in features.items()}
+class Features(Mapping[str, float]):
+    """Every feature of a nodule. Age and sex (1 male, 0 female) are there only where known.
+
+    Groups T and G cost as much as all the others, and the default score uses neither, so they wait until asked for.
+    """
+
+    def __init__(
+        self, shape: Shape, surface: Surface, diameters: Diameters, age_years: float | None, sex: Sex | None
+    ) -> None:
+        self._shape, self._morphology = shape, morphology_features(shape, surface)
+        appearance = appearance_features(shape, diameters, self._morphology)
+        self._ready = self._morphology | appearance | attenuation_features(shape, appearance["lung_median"])
+        if age_years is not None:
+            self._ready["age"] = age_years
+        if sex is not None:
+            self._ready["sex"] = sex == "male"
+
+    @cached_property
+    def _all(self) -> dict[str, float]:
+        shape = self._shape
+        later = texture_features(shape) | gradient_features(shape) | radius_features(shape)
+        return self._morphology | later | self._ready
+
+    def __getitem__(self, name: str) -> float:
+        return float(self._ready[name] if name in self._ready else self._all[name])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._all)
+
+    def __len__(self) -> int:
+        return len(self._all)

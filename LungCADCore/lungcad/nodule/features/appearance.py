@@ -12,11 +12,15 @@ from scipy import ndimage
 
 from lungcad.nodule.measure.shape import ATTACHED_HU, Shape
 from lungcad.nodule.result import Diameters
-from lungcad.numeric.regions import ALL_NEIGHBOURS
+from lungcad.numeric.percentiles import percentiles
+from lungcad.numeric.regions import ALL_NEIGHBOURS, depth, squared_depth
+from lungcad.numeric.smoothing import gaussian
+from lungcad.numeric.texture.filters import spread
 
 CAP_HU = 400.0
 SOLID_HU = -300.0
 CALCIUM_HU = 200.0
+_PAIRS_OF_AXES = np.triu_indices(3)
 
 
 def appearance_features(shape: Shape, diameters: Diameters, paper: Mapping[str, float]) -> dict[str, float]:
@@ -44,7 +48,7 @@ def _roughness(shape: Shape) -> dict[str, float]:
     spokes = (shape.surface_voxels - shape.center) * shape.voi.voxel_mm
     lengths_mm = np.linalg.norm(spokes, axis=1)
     units, radii_mm = spokes / np.maximum(lengths_mm, 1e-6)[:, None], lengths_mm + shape.voi.voxel_mm / 2
-    rows, columns = np.triu_indices(3)
+    rows, columns = _PAIRS_OF_AXES
     terms = np.column_stack([np.ones(len(units)), units, units[:, rows] * units[:, columns]])
     # For an ellipsoid, 1 / radius^2 is a quadratic form of the direction. It is fitted by least squares, and a bump
     # is how far the surface lies outside the fit.
@@ -55,11 +59,12 @@ def _roughness(shape: Shape) -> dict[str, float]:
     # A peak is a connected patch that stands out by over 0.9 mm and over a tenth of the mean radius.
     tips = np.zeros_like(shape.inside)
     tips[tuple(shape.surface_voxels[bumps_mm > max(0.9, 0.1 * radii_mm.mean())].T)] = True
+    peaks = ndimage.label(tips[shape.box], ALL_NEIGHBOURS)[1] if tips.any() else 0
     return {
-        "form_peak_count": min(ndimage.label(tips[shape.box], ALL_NEIGHBOURS)[1], 15),
+        "form_peak_count": min(peaks, 15),
         "form_radius_cv": radii_mm.std() / radii_mm.mean(),
         "form_roughness": np.log(bumps_mm.std() + 0.1),
-        "form_peaks": np.log(max(np.percentile(bumps_mm, 98), 0) + 0.2),
+        "form_peaks": np.log(max(percentiles(bumps_mm, 98), 0) + 0.2),
         "form_flank_share": np.sqrt(np.mean(outward < 0.6)),
     }
 
@@ -67,14 +72,14 @@ def _roughness(shape: Shape) -> dict[str, float]:
 def _density(shape: Shape) -> dict[str, float]:
     """The CT values of the whole nodule, of its core, and of the interior of its widest slice."""
     values = np.minimum(shape.values_hu, CAP_HU)
-    low, median, high = np.percentile(values, [10, 50, 90])
+    low, median, high = percentiles(values, [10, 50, 90])
     deepest = shape.depths.max()
     # The core is the inner half by depth, and at least two voxels deep where the nodule is that thick.
     core = np.minimum(shape.voi.hu[shape.depths >= max(0.5 * deepest, min(2, deepest))], CAP_HU)
     # Two millimetres below the surface, partial volume no longer mimics ground glass.
     z = shape.widest_slice
-    rim = ndimage.distance_transform_edt(shape.depths[z] > 0) * shape.voi.voxel_mm
-    interior = shape.voi.hu[z][rim >= min(2.0, 0.6 * rim.max())]
+    rim = depth(shape.depths[z][shape.box[1:]] > 0) * shape.voi.voxel_mm
+    interior = shape.voi.hu[z][shape.box[1:]][rim >= min(2.0, 0.6 * rim.max())]
     return {
         "density_low": low,
         "density_median": median,
@@ -84,7 +89,7 @@ def _density(shape: Shape) -> dict[str, float]:
         "density_solid_share": np.mean(values > SOLID_HU),
         "density_hazy_share": np.mean((interior < SOLID_HU) & (interior > -800)),
         "mixed_core_sd": np.log(np.minimum(core, 100).std() + 20),
-        "mixed_air_share": np.sqrt(np.mean(interior < np.median(interior) - 300)),
+        "mixed_air_share": np.sqrt(np.mean(interior < percentiles(interior, 50) - 300)),
         "calcium_peak": max(values.max(), 100),
         "calcium_share": np.sqrt(np.mean(values > CALCIUM_HU)),
         "calcium_dense_share": np.sqrt(np.mean(values >= CAP_HU - 20)),
@@ -122,19 +127,18 @@ def _surroundings(shape: Shape) -> dict[str, float]:
     slices = np.flatnonzero(shape.inside.any(axis=(1, 2)) & voi.in_scan.any(axis=(1, 2)))
     # Up to five slices, spread evenly through the nodule.
     chosen = slices[np.unique(((np.arange(5) + 0.5) * len(slices) / 5).astype(int))] if len(slices) else [0]
-    hu = ndimage.gaussian_filter(np.minimum(voi.hu[chosen], 100), (0, 0.8, 0.8))
-    # The distance from the nodule within each slice: a step across slices is made too long to matter.
-    away_mm = ndimage.distance_transform_edt(~shape.inside[chosen], (1e3, voi.voxel_mm, voi.voxel_mm))
+    hu = gaussian(np.minimum(voi.hu[chosen], 100), (0, 0.8, 0.8))
+    away_mm = np.sqrt(squared_depth(~shape.inside[chosen], in_slice=True), dtype=float) * voi.voxel_mm
     band = (away_mm > 1.5) & (away_mm <= 7) & voi.in_scan[chosen]
     # Dense tissue at least five voxels wide is chest wall or mediastinum. It is left out, with two voxels around it.
-    thick = ndimage.minimum_filter((hu > ATTACHED_HU) & (away_mm > 0), (1, 5, 5))
-    wall = ndimage.maximum_filter(thick, (1, 9, 9))
+    thick = ~_widened((hu <= ATTACHED_HU) | (away_mm == 0), 2)
+    wall = _widened(thick, 4) if thick.any() else thick
     lung = band & ~wall if (band & ~wall).any() else band | (away_mm == away_mm.max())
     (dy, dx), (ny, nx) = (np.gradient(values, axis=(1, 2)) for values in (hu, away_mm))
     # The gradient of the CT values, in HU a millimetre, is split into its parts across and along the nodule's normals.
     # Spicules and vessels that point at the nodule raise the first.
     across, along = np.abs(dy * nx - dx * ny)[lung] / voi.voxel_mm**2, np.abs(dy * ny + dx * nx)[lung] / voi.voxel_mm**2
-    low, median, high = np.percentile(hu[lung], [10, 50, 90])
+    low, median, high = percentiles(hu[lung], [10, 50, 90])
     return {
         "streaks_strength": np.log(across.mean() + 2),
         "streaks_radiality": np.log((across.mean() + 2) / (along.mean() + 2)),
@@ -143,3 +147,10 @@ def _surroundings(shape: Shape) -> dict[str, float]:
         "lung_low": min(low, -500),
         "contact_wall_share": np.sqrt(wall[band].mean()) if band.any() else 0.0,
     }
+
+
+def _widened(mask: np.ndarray, voxels: int) -> np.ndarray:
+    """Each slice dilated by a square that reaches this far to every side."""
+    for _ in range(voxels):
+        mask = spread(mask, np.logical_or)
+    return mask

@@ -4,21 +4,27 @@ Surface voxels that border a vessel or the pleura are left out, which the paper 
 """
 
 import numpy as np
-from scipy import ndimage
 
 from lungcad.nodule.measure.shape import Shape
+from lungcad.numeric.interpolation import rays
 from lungcad.numeric.masks import bounding_box
 from lungcad.numeric.texture.moments import moments
 
-_OFFSETS = np.indices((3, 3, 3)) - 1
-# Each neighbour counts by its inverse distance. The scale makes a ramp of one unit a voxel read 1.
-_KERNELS = _OFFSETS / np.maximum(np.linalg.norm(_OFFSETS, axis=0), 1)
-_KERNELS /= (_KERNELS[0] * _OFFSETS[0]).sum()
+_CENTRE, _SIDE, _CORNER = (weight / (2 + 8 / 2**0.5 + 8 / 3**0.5) for weight in (1, 2**-0.5, 3**-0.5))
+"""The weights of the nine neighbours ahead of a voxel: inverse distances, scaled so that a ramp reads its slope."""
 
 
 def gradient_magnitude(hu: np.ndarray, voxel_mm: float) -> np.ndarray:
     """The isotropic 3x3x3 gradient's length, in HU a millimetre."""
-    return np.sqrt(sum(ndimage.correlate(hu, kernel, mode="nearest") ** 2 for kernel in _KERNELS)) / voxel_mm
+    padded, squares = np.pad(hu, 1, mode="edge"), np.zeros_like(hu)
+    for axis in range(3):
+        lines = padded.swapaxes(0, axis)
+        rise = lines[2:] - lines[:-2]
+        middle, beside = rise[:, 1:-1], rise[:, 2:] + rise[:, :-2]
+        outer = _SIDE * middle + _CORNER * beside
+        slope = _CENTRE * middle[..., 1:-1] + _SIDE * beside[..., 1:-1] + outer[..., 2:] + outer[..., :-2]
+        squares += (slope * slope).swapaxes(0, axis)
+    return np.sqrt(squares) / voxel_mm
 
 
 def gradient_features(shape: Shape) -> dict[str, float]:
@@ -46,11 +52,11 @@ def gradient_features(shape: Shape) -> dict[str, float]:
         "gradient_kurtosis": edge.kurtosis,
         "gradient_cv": edge.sd / max(float(edge.mean), 1e-6),
     }
-    steps = np.arange(-reach, reach + 1)[:, None] * (spokes / np.maximum(radii, 1e-6)[:, None])[:, None]
-    profiles = shape.sample(magnitude, surface[:, None] + steps)
-    profiles[:, reach] = on_surface
+    directions = spokes / np.maximum(radii, 1e-6)[:, None]
+    profiles = shape.sample(magnitude, rays(surface, directions, np.arange(-reach, reach + 1)))
+    profiles[reach] = on_surface
     for first, summary in ((1, np.nanmean), (4, np.nanmax), (7, np.nanmin)):
-        values = summary(profiles, axis=1)
+        values = summary(profiles, axis=0)
         variance = values.var(ddof=min(1, len(values) - 1))  # the paper's equation 3 divides by n - 1
         features |= {f"PF{first}": values.mean(), f"PF{first + 1}": np.sqrt(variance), f"PF{first + 2}": variance}
     return features

@@ -2,12 +2,14 @@
 
 import numpy as np
 from scipy.spatial import ConvexHull
-from scipy.spatial.distance import pdist
 
 from lungcad.nodule.measure.shape import Shape
 from lungcad.nodule.measure.surface import surface_area_mm2
 from lungcad.nodule.result import Surface
+from lungcad.numeric.products import product
 from lungcad.numeric.texture.moments import moments
+
+_BLOCK = 256
 
 
 def morphology_features(shape: Shape, surface: Surface) -> dict[str, float]:
@@ -21,12 +23,13 @@ def morphology_features(shape: Shape, surface: Surface) -> dict[str, float]:
     perimeter_mm = np.max(crossings) * np.pi / 4 * voxel_mm
     section_mm2 = np.count_nonzero(planes, axis=(1, 2)).max() * voxel_mm**2
     # The standard deviations along the principal axes, the smallest first. 1 / 12 is the variance across one voxel.
-    spreads = np.sqrt(np.linalg.eigvalsh(np.cov(shape.voxels.T, bias=True).reshape(3, 3) + np.eye(3) / 12))
+    offsets = shape.voxels - shape.voxels.mean(axis=0)
+    spreads = np.sqrt(np.linalg.eigvalsh(offsets.T @ offsets / len(offsets) + np.eye(3) / 12))
     values = moments(shape.values_hu)
     return {
         "shape_volume_mm3": shape.volume_mm3,
         "shape_surface_area_mm2": area_mm2,
-        "shape_longest_diameter_mm": pdist(surface.vertices[hull.vertices]).max(),
+        "shape_longest_diameter_mm": _longest_distance(surface.vertices[hull.vertices]),
         "shape_perimeter_mm": perimeter_mm,
         "shape_section_area_mm2": section_mm2,
         # Each of these three is 1 for a ball. Voxels can put a tiny nodule far above that, hence the caps.
@@ -43,3 +46,13 @@ def morphology_features(shape: Shape, surface: Surface) -> dict[str, float]:
         "ct_min": shape.values_hu.min(),
         "ct_max": shape.values_hu.max(),
     }
+
+
+def _longest_distance(points: np.ndarray) -> float:
+    """The distance between the two points farthest apart. Each block of points meets those from itself on."""
+    points = (points - points.mean(axis=0)).astype(np.float32)
+    squares, ones = (points**2).sum(axis=1), np.ones(len(points), np.float32)
+    # |a - b|^2 = (-2a, |a|^2, 1) . (b, 1, |b|^2), so one matrix product gives all the squared distances.
+    left, right = np.column_stack([-2 * points, squares, ones]), np.vstack([points.T, ones, squares])
+    blocks = range(0, len(points), _BLOCK)
+    return float(np.sqrt(max(product(left[at:], right[:, at : at + _BLOCK]).max() for at in blocks)))

@@ -10,6 +10,7 @@ from scipy import ndimage
 
 from lungcad.nodule.measure.shape import BAND_VOXELS, Shape
 from lungcad.numeric.crossings import last_crossing
+from lungcad.numeric.interpolation import interpolate, rays
 from lungcad.numeric.texture.runs import find_runs
 
 LEVELS = 16
@@ -52,14 +53,13 @@ def straighten(shape: Shape, centres: np.ndarray, axes: np.ndarray) -> np.ndarra
     angles = np.linspace(0, 2 * np.pi, 4 * max(4, round(np.pi / 2 * (reach.mean() + 0.5))), endpoint=False)
     spokes = np.column_stack([np.sin(angles), np.cos(angles)])
     # The boundary is where each spoke last leaves the nodule. The rays reach well past its farthest point.
-    rays = centres[:, None, None] + np.arange(1.3 * reach.max() + 2)[:, None] * (spokes @ axes)[:, :, None]
-    profiles = ndimage.map_coordinates(shape.field, np.moveaxis(rays, -1, 0), order=1, mode="nearest")
-    boundary = np.nan_to_num(last_crossing(profiles), nan=0.1)[..., None] * spokes
+    outward = rays(centres[:, None], spokes @ axes, np.arange(1.3 * reach.max() + 2))
+    boundary = last_crossing(interpolate(shape.field, outward), never=0.1)[..., None] * spokes
     # The boundary's direction is smoothed over 1/24 of a turn, so that neighbouring normals seldom cross.
     tangents = ndimage.gaussian_filter1d(boundary, max(1.5, len(angles) / 24), axis=1, order=1, mode="wrap")
     normals = tangents[..., ::-1] * [-1, 1] / np.maximum(np.linalg.norm(tangents, axis=-1, keepdims=True), 1e-9)
-    band = boundary[:, None] + np.arange(BAND_VOXELS)[:, None, None] * normals[:, None]
-    return shape.sample(shape.voi.hu, centres[:, None, None] + band @ axes[:, None])
+    band = rays(centres[:, None] + boundary @ axes, normals @ axes, np.arange(BAND_VOXELS))
+    return shape.sample(shape.voi.hu, band).swapaxes(0, 1)
 
 
 def _sobel(bands: np.ndarray) -> dict[str, np.ndarray]:

@@ -3,25 +3,20 @@
 import numpy as np
 from scipy import ndimage
 
-from lungcad.nodule.measure.shape import ATTACHED_HU, Shape
+from lungcad.nodule.measure.shape import Shape
+from lungcad.numeric.morphology import IN_SLICE
 
 _AIR_HU = -750.0
 _LEAST_CAVITY_MM = 4.0
 """A narrower lucency is a bronchus or a bubble."""
-_IN_SLICE = np.pad(ndimage.generate_binary_structure(2, 1)[None], [(1, 1), (0, 0), (0, 0)])
-
-
-def enclosed(shape: Shape) -> np.ndarray:
-    """The voxels of the shape's box that are less dense than a wall that surrounds them in their slice."""
-    wall = shape.inside[shape.box] & (shape.voi.hu[shape.box] > ATTACHED_HU)
-    labels, _ = ndimage.label(~wall, _IN_SLICE)
-    return ~wall & (labels != labels[:, :1, :1])
 
 
 def cavity_mm(shape: Shape) -> float | None:
     """The diameter of a circle as large as the widest section of the largest cavity, or None without one."""
-    hu, holes = shape.voi.hu[shape.box], enclosed(shape)
-    labels, _ = ndimage.label(holes, _IN_SLICE)
+    hu, holes = shape.voi.hu[shape.box], shape.enclosed[shape.box]
+    if not holes.any():
+        return None
+    labels, _ = ndimage.label(holes, IN_SLICE)
     areas, air = np.bincount(labels[holes], minlength=1), np.bincount(labels[holes], hu[holes] < _AIR_HU, minlength=1)
     # Most of a cavity is air, unlike the ground glass inside a reversed halo.
     width_mm = float(2 * np.sqrt(areas[2 * air > areas].max(initial=0) / np.pi) * shape.voi.voxel_mm)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lungcad.nodule.features import compute_features
+from lungcad.nodule.features import Features
 from lungcad.nodule.measure.diameters import PlaneChoice, Sections, choose_plane, diameters_in
 from lungcad.nodule.measure.shape import Shape, shape_of
 from lungcad.nodule.measure.surface import surface_of
@@ -22,7 +22,7 @@ class Description:
     surface: Surface
     sections: Sections
     plane: PlaneChoice
-    features: dict[str, float]
+    features: Features
 
 
 def describe(scan: Scan, outline: Outline, age_years: float | None = None, sex: Sex | None = None) -> Description:
@@ -30,11 +30,11 @@ def describe(scan: Scan, outline: Outline, age_years: float | None = None, sex: 
     shape = shape_of(scan, outline)
     surface, sections = surface_of(shape), body_sections(shape)
     plane = choose_plane(sections, shape.slice_mm)
-    features = compute_features(shape, surface, diameters_in(sections, plane), age_years, sex)
+    features = Features(shape, surface, diameters_in(sections, plane), age_years, sex)
     return Description(scan, outline, shape, surface, sections, plane, features)
 
 
 def body_sections(shape: Shape) -> Sections:
     """The diameters of the nodule's body: spicules left out, cavities included."""
-    field = np.where(shape.body, np.abs(shape.field), -np.abs(shape.field))
-    return Sections(field[shape.box], shape.voi.grid.crop(shape.box))
+    distances = np.abs(shape.field[shape.box])
+    return Sections(np.where(shape.body[shape.box], distances, -distances), shape.voi.grid.crop(shape.box))

@@ -7,16 +7,19 @@ the slices, so a plane that is only a little longer says nothing, and choosing i
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 from scipy.spatial.distance import cdist
 
 from lungcad.nodule.result import Diameters, Plane, Ruler
 from lungcad.numeric.crossings import edge_crossings, last_crossing
+from lungcad.numeric.interpolation import interpolate
+from lungcad.numeric.regions import indices_of
 from lungcad.scan import Grid
 
 _PLANES: tuple[Plane, ...] = ("axial", "coronal", "sagittal")
 _SECTIONS_TRIED = 5
 """Of each plane's widest. Sections of nearly one area differ in shape, so the very widest alone would not repeat."""
+_FEET, _STEPS = np.linspace(0.1, 0.9, 17), 24
+"""Where lines cross the long chord in search of the short one, and their samples in its length to either side."""
 _RESOLVED_MM = (2.0, 5.0)
 """Over this range of excess length, beyond one slice's thickness, another plane takes over from the axial one.
 On rescans of LIDC-IDRI nodules, blur and the slices' phase alone give up to 2 mm."""
@@ -30,7 +33,7 @@ class Sections(dict[Plane, Diameters]):
 
     def __init__(self, field: np.ndarray, grid: Grid) -> None:
         self._field, self._grid = field, grid
-        voxels = np.argwhere(field > 0)
+        voxels = indices_of(field > 0)
         reach = np.linalg.norm(voxels - (voxels.min(axis=0) + voxels.max(axis=0)) / 2, axis=1).max() + 1
         self.longest_mm = float(2 * reach * grid.spacing_mm[0])
         """No chord is longer than this."""
@@ -77,27 +80,37 @@ def _ruler(ends: np.ndarray) -> Ruler:
 
 
 def _largest_section(field: np.ndarray, grid: Grid, axis: int) -> Diameters:
-    areas = np.count_nonzero(field > 0, axis=tuple(a for a in range(3) if a != axis))
-    found = []
-    for index in np.argsort(-areas, kind="stable")[:_SECTIONS_TRIED]:
-        if areas[index] >= 0.8 * areas.max():
-            chords = _chords(field.take(index, axis))
-            long, short = (_ruler(grid.to_lps(np.insert(ends, axis, index, axis=1))) for ends in chords)
-            found.append(Diameters(long, short, _PLANES[axis]))
-    return max(found, key=lambda diameters: diameters.mean_mm)
+    others = [a for a in range(3) if a != axis]
+    planes = field.transpose(axis, *others)
+    areas = np.count_nonzero(planes > 0, axis=(1, 2))
+    tried = np.argsort(-areas, kind="stable")[:_SECTIONS_TRIED]
+    tried = tried[areas[tried] >= 0.8 * areas.max()]
+    long = _longest_chords(planes[tried])
+    chords = np.stack([long, _widest_across(planes[tried], long)], axis=1)  # section, chord, end, axis in the plane
+    best = np.linalg.norm(chords[:, :, 1] - chords[:, :, 0], axis=2).sum(axis=1).argmax()
+    ends = np.full((2, 2, 3), float(tried[best]))
+    ends[..., others] = chords[best]
+    long_ends, short_ends = grid.to_lps(ends)
+    return Diameters(_ruler(long_ends), _ruler(short_ends), _PLANES[axis])
 
 
-def _chords(plane: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The ends of the longest chord, and of the longest one at right angles to it."""
-    points = np.concatenate([edge_crossings(plane, axis)[1] for axis in (0, 1)])
-    lengths = cdist(points, points, "sqeuclidean")
-    long = points[list(np.unravel_index(lengths.argmax(), lengths.shape))]
-    along = long[1] - long[0]
-    # 17 lines cross the long chord, and each is sampled 24 times in that chord's length to either side.
-    across = along[::-1] * [1, -1] / 24
-    feet = long[0] + np.linspace(0.1, 0.9, 17)[:, None] * along
-    lines = feet[:, None] + np.arange(-24, 25)[:, None] * across
-    profiles = ndimage.map_coordinates(plane, np.moveaxis(lines, -1, 0), order=1, mode="nearest")
-    ends = np.nan_to_num(np.column_stack([24 - last_crossing(profiles[:, ::-1]), last_crossing(profiles) - 24]))
-    widest = np.argmax(ends[:, 1] - ends[:, 0])
-    return long, feet[widest] + ends[widest][:, None] * across
+def _longest_chords(planes: np.ndarray) -> np.ndarray:
+    """The two ends of each plane's longest chord."""
+    crossings = np.concatenate([edge_crossings(planes, axis)[1] for axis in (1, 2)])
+    chords = []
+    for number in range(len(planes)):
+        points = crossings[crossings[:, 0] == number, 1:]
+        chords.append(points[list(divmod(cdist(points, points, "sqeuclidean").argmax(), len(points)))])
+    return np.array(chords)
+
+
+def _widest_across(planes: np.ndarray, long: np.ndarray) -> np.ndarray:
+    """The two ends of each plane's longest chord at right angles to its `long` one."""
+    numbers, along = np.arange(len(planes)), long[:, 1] - long[:, 0]
+    across = along[:, ::-1] * [1, -1] / _STEPS
+    feet = long[:, 0] + _FEET[:, None, None] * along
+    steps = np.arange(-_STEPS, _STEPS + 1)[:, None, None]
+    profiles = interpolate(planes, [numbers, *(feet[..., axis] + steps * across[:, axis] for axis in (0, 1))])
+    ends = np.stack([_STEPS - last_crossing(profiles[::-1], _STEPS), last_crossing(profiles, _STEPS) - _STEPS], axis=-1)
+    widest = (ends[..., 1] - ends[..., 0]).argmax(axis=0), numbers
+    return feet[widest][:, None] + ends[widest][..., None] * across[:, None]

@@ -3,6 +3,7 @@
 The CT values come from the nodule's own slices alone, so a nodule has the same features wherever its scan ends.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,9 +13,12 @@ from scipy import ndimage
 from lungcad.nodule.measure.coverage import slice_mm
 from lungcad.nodule.outline.drawing import Outline
 from lungcad.nodule.voi import LIMITS_HU, Voi, cut_voi
-from lungcad.numeric.masks import bounding_box
-from lungcad.numeric.regions import depth, opened
+from lungcad.numeric.interpolation import interpolate, rays
+from lungcad.numeric.masks import bounding_box, framed
+from lungcad.numeric.morphology import IN_SLICE
+from lungcad.numeric.regions import depth, filled, grown, indices_of, opened
 from lungcad.numeric.resampling import resample
+from lungcad.numeric.smoothing import gaussian
 from lungcad.scan import Scan
 
 VOXEL_MM = 0.7
@@ -23,6 +27,8 @@ BAND_VOXELS = 15
 ATTACHED_HU = -350.0
 _MAX_VOXELS_ACROSS = 44
 _SPICULE_SHARE = 0.45
+_DECIMALS = 5
+"""Voxels that symmetry makes equal must fall on one side of the outline, whatever the rounding errors."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +55,7 @@ class Shape:
 
     @cached_property
     def voxels(self) -> np.ndarray:
-        return np.argwhere(self.inside)
+        return indices_of(self.inside)
 
     @cached_property
     def center(self) -> np.ndarray:
@@ -59,23 +65,30 @@ class Shape:
     @cached_property
     def depths(self) -> np.ndarray:
         """The depth in voxels below the outer surface, cavities filled."""
-        return self._unboxed(depth(ndimage.binary_fill_holes(self.inside[self.box])))
+        return self._unboxed(depth(filled(self.inside[self.box])))
 
     @cached_property
     def body(self) -> np.ndarray:
         """The nodule without its spicules, cavities filled."""
         depths = self.depths[self.box]
         core = opened(depths, _SPICULE_SHARE * depths.max())
-        return self._unboxed(ndimage.binary_dilation(core, mask=depths > 0))
+        return self._unboxed(grown(core) & (depths > 0))
+
+    @cached_property
+    def enclosed(self) -> np.ndarray:
+        """The voxels that are less dense than a wall that surrounds them in their slice."""
+        wall = self.inside[self.box] & (self.voi.hu[self.box] > ATTACHED_HU)
+        labels, _ = ndimage.label(~wall, IN_SLICE)
+        return self._unboxed(~wall & (labels != labels[:, :1, :1]))
 
     @cached_property
     def surface_voxels(self) -> np.ndarray:
-        return np.argwhere(self.depths == 1)
+        return indices_of(self.depths == 1)
 
     @cached_property
     def normals(self) -> np.ndarray:
         """The outward unit normal at each surface voxel."""
-        smooth = ndimage.gaussian_filter((self.depths[self.box] > 0).astype(np.float32), 1.2, mode="constant")
+        smooth = gaussian(self.depths[self.box] > 0, 1.2, mode="constant")
         at = tuple((self.surface_voxels - [part.start for part in self.box]).T)
         normals = -np.column_stack([slope[at] for slope in np.gradient(smooth)])
         return normals / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-6)
@@ -84,7 +97,7 @@ class Shape:
     def outward_hu(self) -> np.ndarray:
         """CT values along each normal, at -1 to 6 mm from the surface; NaN beyond the nodule's slices."""
         distances = np.arange(-1, 7) / self.voi.voxel_mm + 0.5
-        return self.sample(self.voi.hu, self.surface_voxels[:, None] + distances[:, None] * self.normals[:, None])
+        return self.sample(self.voi.hu, rays(self.surface_voxels, self.normals, distances)).T
 
     @cached_property
     def attached(self) -> np.ndarray:
@@ -96,17 +109,14 @@ class Shape:
         """The surface voxels that the surface features use: those that face lung, unless there are too few."""
         return ~self.attached if np.count_nonzero(~self.attached) >= 8 else np.ones_like(self.attached)
 
-    def sample(self, values: np.ndarray, indices: np.ndarray) -> np.ndarray:
-        """Values at continuous indices (..., 3); NaN where the VOI holds no CT values."""
-        coordinates = np.moveaxis(indices, -1, 0)
-        sampled = ndimage.map_coordinates(values, coordinates, order=1, mode="nearest")
-        low, high = self._known
-        return np.where(np.all((indices >= low) & (indices <= high), axis=-1), sampled, np.nan)
+    def sample(self, values: np.ndarray, indices: Sequence[np.ndarray]) -> np.ndarray:
+        """Values at continuous indices, one array of them for each axis; NaN where the VOI holds no CT values."""
+        z, y, x = ((at >= low) & (at <= high) for at, (low, high) in zip(indices, self._known, strict=True))
+        return np.where(z & y & x, interpolate(values, indices), np.nan)
 
     @cached_property
-    def _known(self) -> tuple[np.ndarray, np.ndarray]:
-        box = bounding_box(self.voi.in_scan)
-        return np.array([part.start - 0.501 for part in box]), np.array([part.stop - 0.499 for part in box])
+    def _known(self) -> list[tuple[float, float]]:
+        return [(part.start - 0.501, part.stop - 0.499) for part in bounding_box(self.voi.in_scan)]
 
     def _unboxed(self, part: np.ndarray) -> np.ndarray:
         whole = np.zeros(self.field.shape, part.dtype)
@@ -139,9 +149,9 @@ def shape_of(scan: Scan, outline: Outline) -> Shape:
 
 def smooth_field(mask: np.ndarray, positions: list[np.ndarray], volume_voxels: float) -> np.ndarray:
     """A mask at these indices, its steps rounded off, as a field whose zero level encloses the given volume."""
-    share = resample(np.pad(mask, 2), [at + 2 for at in positions])
+    share = resample(framed(mask, 2), [at + 2 for at in positions])
     box = bounding_box(share > 0, margin=2)
-    share[box] = ndimage.gaussian_filter(share[box], 0.6, mode="constant", truncate=2.5)
+    share[box] = gaussian(share[box], 0.6, mode="constant", truncate=2.5).round(_DECIMALS)
     ranked = np.sort(share[box], axis=None)[::-1]
     count = min(max(round(volume_voxels), 1), len(ranked) - 1)
     return share - np.clip((ranked[count - 1] + ranked[count]) / 2, 0.1 * ranked[0], 0.9 * ranked[0])

@@ -1,11 +1,12 @@
 """The nodule's surface as a mesh, and its radius in every direction."""
 
 import numpy as np
-from scipy import ndimage
 
 from lungcad.nodule.measure.shape import Shape
 from lungcad.nodule.result import Surface
 from lungcad.numeric.crossings import edge_crossings, last_crossing
+from lungcad.numeric.interpolation import interpolate, rays
+from lungcad.numeric.masks import framed
 
 MAP_ROWS, MAP_COLUMNS = 32, 64
 
@@ -23,24 +24,28 @@ def mesh_level(field: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
     This is a surface net: a vertex in each cell that the level crosses, and a quad around each edge that it crosses.
     """
-    inside = field > 0
-    units = np.eye(3, dtype=int)
+    strides = field.shape[1] * field.shape[2], field.shape[2], 1
     cells, crossings = [], []
     for axis in range(3):
         edges, points = edge_crossings(field, axis)
         crossings.append(points)
-        u, v = units[(axis + 1) % 3], units[(axis + 2) % 3]
-        around = np.ravel_multi_index(tuple(np.moveaxis(edges[:, None] - [u + v, v, 0 * u, u], -1, 0)), field.shape)
-        cells.append(np.where(inside[tuple(edges.T)][:, None], around, around[:, ::-1]))
-    _, corners, counts = np.unique(np.concatenate(cells).ravel(), return_inverse=True, return_counts=True)
-    points = np.repeat(np.concatenate(crossings), 4, axis=0)
-    vertices = np.column_stack([np.bincount(corners, column) / counts for column in points.T])
-    return vertices, corners.reshape(-1, 4)[:, [[0, 1, 2], [0, 2, 3]]].reshape(-1, 3)
+        # The four cells around an edge, by flat index, in the order that makes its quad face outward.
+        u, v = strides[(axis + 1) % 3], strides[(axis + 2) % 3]
+        turns = np.array([[u, 0, v, u + v], [u + v, v, 0, u]])
+        cells.append(edges[:, None] - turns.take(field.take(edges) > 0, axis=0))
+    around = np.concatenate(cells).ravel()
+    counts = np.bincount(around)
+    crossed = np.flatnonzero(counts > 0)
+    numbers = np.empty_like(counts)
+    numbers[crossed] = np.arange(len(crossed))
+    corners = numbers[around]
+    sums = [np.bincount(corners, column.repeat(4)) for column in np.concatenate(crossings).T]
+    return (sums / counts[crossed]).T, corners.reshape(-1, 4)[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
 
 
 def surface_of(shape: Shape) -> Surface:
     """The outline as a mesh in LPS whose triangles face outward."""
-    indices, triangles = mesh_level(np.pad(shape.field[shape.box], 1, constant_values=-1))
+    indices, triangles = mesh_level(framed(shape.field[shape.box], 1, -1))
     grid = shape.voi.grid
     vertices = grid.to_lps(indices - 1 + [part.start for part in shape.box])
     if np.linalg.det(grid.steps) < 0:
@@ -49,8 +54,9 @@ def surface_of(shape: Shape) -> Surface:
 
 
 def surface_area_mm2(surface: Surface) -> float:
-    a, b, c = np.moveaxis(surface.vertices[surface.triangles], 1, 0)
-    return float(np.linalg.norm(np.cross(b - a, c - a), axis=1).sum() / 2)
+    a, b, c = (surface.vertices.T.take(corner, axis=1) for corner in surface.triangles.T)
+    (ux, uy, uz), (vx, vy, vz) = b - a, c - a
+    return float(np.sqrt((uy * vz - uz * vy) ** 2 + (uz * vx - ux * vz) ** 2 + (ux * vy - uy * vx) ** 2).sum() / 2)
 
 
 def radius_map(shape: Shape, surface: Surface) -> np.ndarray:
@@ -58,7 +64,7 @@ def radius_map(shape: Shape, surface: Surface) -> np.ndarray:
     voi = shape.voi
     step_mm = 0.8 * voi.voxel_mm
     radii_mm = np.arange(max(surface.radii_mm.min() - step_mm, 0), surface.radii_mm.max() + 2 * step_mm, step_mm)
-    directions = np.moveaxis(MAP_DIRECTIONS @ np.linalg.inv(voi.grid.steps), -1, 0)
-    rays = shape.center[:, None, None, None] + directions[..., None] * radii_mm
-    profiles = ndimage.map_coordinates(shape.field, rays, order=1, mode="nearest")
-    return np.nan_to_num(radii_mm[0] + last_crossing(profiles) * step_mm).astype(np.float32)
+    directions = MAP_DIRECTIONS.reshape(-1, 3) @ np.linalg.inv(voi.grid.steps)
+    profiles = interpolate(shape.field, rays(shape.center, directions, radii_mm))
+    steps = last_crossing(profiles, never=-radii_mm[0] / step_mm)
+    return (radii_mm[0] + steps * step_mm).clip(0).astype(np.float32).reshape(MAP_ROWS, MAP_COLUMNS)

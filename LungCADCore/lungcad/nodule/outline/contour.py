@@ -12,7 +12,9 @@ from scipy.special import expit
 
 from lungcad.nodule.request import ContourWeights
 from lungcad.nodule.voi import Voi
+from lungcad.numeric.masks import framed
 from lungcad.numeric.resampling import resample
+from lungcad.numeric.smoothing import gaussian
 from lungcad.scan import Scan
 
 OUTSIDE = -10.0
@@ -48,7 +50,7 @@ def evolve(
 def field_at(voi: Voi, field: np.ndarray, axes_pos: list[np.ndarray]) -> np.ndarray:
     """The field at these positions along each axis."""
     positions = [(at - axis[0]) / voi.voxel_mm + 1 for at, axis in zip(axes_pos, voi.axes_pos, strict=True)]
-    return resample(np.pad(field, 1, constant_values=OUTSIDE), positions, average=False)
+    return resample(framed(field, 1, OUTSIDE), positions, average=False)
 
 
 def field_on_scan(scan: Scan, voi: Voi, field: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
@@ -62,7 +64,7 @@ def field_on_scan(scan: Scan, voi: Voi, field: np.ndarray) -> tuple[np.ndarray, 
 
 
 def _blur(values: np.ndarray) -> np.ndarray:
-    return ndimage.gaussian_filter(values, 1.0, truncate=2.0, mode="nearest")
+    return gaussian(values, 1.0, truncate=2.0, mode="nearest")
 
 
 def _edge_force(voi: Voi) -> np.ndarray:

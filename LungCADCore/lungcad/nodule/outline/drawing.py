@@ -4,7 +4,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import ndimage
 
 from lungcad.errors import InputError, OutlineError
 from lungcad.nodule.outline.boundary import MASS_MM, REACH_MM, SURE, Boundary, BoundaryModel, find_boundary, follow_hint
@@ -19,6 +18,7 @@ from lungcad.nodule.request import Box, ContourWeights, Corrections, Line
 from lungcad.nodule.voi import Voi, check_surroundings, cut_to_fit, position_of
 from lungcad.numeric.masks import bounding_box, largest_object
 from lungcad.numeric.regions import object_nearest
+from lungcad.numeric.smoothing import gaussian
 from lungcad.scan import Point, Scan
 
 MIN_VOLUME_MM3 = 3.0
@@ -157,7 +157,7 @@ def _mass_evidence(voi: Voi, inside: np.ndarray, hint: Hint, view_voxel_mm: floa
     """
     if np.median(voi.hu[inside]) < AERATED_HU / 2:
         return 0.0
-    hu = ndimage.gaussian_filter(voi.hu, 0.7)
+    hu = gaussian(voi.hu, 0.7)
     tissue = (hu > _TUMOUR_HU[0]) & (hu < _TUMOUR_HU[1])
     evidence = tissue * np.clip(4 * hint.depth(voi.axes_pos), 0, 1) - (hu < _AIR_HU)
     return evidence * np.interp(view_voxel_mm, [1.3, 2.0], [0, _MASS_LOG_ODDS])  # from 25 to 45 mm

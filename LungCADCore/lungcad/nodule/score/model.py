@@ -97,8 +97,10 @@ class ScoreModel:
         owners = [trait_of(name) for name in self.features]
         traits = list(dict.fromkeys(owners))
         typical = [self.typical[name] for name in self.features]
-        rows = [row, *(np.where([owner == trait for owner in owners], typical, row) for trait in traits)]
-        own, *others = self.log_odds(np.array(rows)).tolist()
+        numbers = np.array([traits.index(owner) for owner in owners])
+        # The nodule as it is, and then with each trait in turn made typical.
+        rows = np.where(numbers == np.arange(-1, len(traits))[:, None], typical, row)
+        own, *others = self.log_odds(rows).tolist()
         reasons = [
             Reason(t.wording(features, self.typical, own - other), own - other)
             for t, other in zip(traits, others, strict=True)

@@ -1,6 +1,7 @@
 """Features gathered into traits that a radiologist would name."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import NamedTuple
 
 
@@ -51,5 +52,6 @@ _TRAITS = (
 )
 
 
+@cache
 def trait_of(feature: str) -> Trait:
     return next((trait for trait in _TRAITS if feature.startswith(trait.prefixes)), Trait(feature, (feature,)))
