@@ -10,9 +10,11 @@ set(MODULE_PYTHON_SCRIPTS
   LungCADCoreLib/application.py
   LungCADCoreLib/contents_display.py
   LungCADCoreLib/coordinates.py
+  LungCADCoreLib/damage_check.py
   LungCADCoreLib/geometry_check.py
   LungCADCoreLib/installs.py
   LungCADCoreLib/jobs.py
+  LungCADCoreLib/loaded_files.py
   LungCADCoreLib/messages.py
   LungCADCoreLib/panel.py
   LungCADCoreLib/picker.py

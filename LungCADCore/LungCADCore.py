@@ -24,8 +24,9 @@ class LungCADCore(ScriptedLoadableModule):
             slicer.app.connect("startupCompleted()", self.start)
 
     def start(self) -> None:
-        from LungCADCoreLib import application
+        from LungCADCoreLib import application, loaded_files
         from LungCADCoreLib.sample import register_phantom
 
         application.start()
+        loaded_files.watch()
         register_phantom(self.resourcePath("Icons/LungCADCore.png"))

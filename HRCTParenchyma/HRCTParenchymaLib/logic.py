@@ -12,6 +12,7 @@ from slicer.i18n import tr as _
 from HRCTParenchymaLib import masks
 from HRCTParenchymaLib.display import Look, Overlay, Patch
 from HRCTParenchymaLib.store import (
+    LABEL_MAPS,
     LABELS,
     LOBES_FROM,
     MEASURED_FROM,
@@ -40,6 +41,7 @@ from lungcad.parenchyma.slices import NoLabelsError
 from LungCADCoreLib import anatomy
 from LungCADCoreLib.application import OWN_SEGMENTATION
 from LungCADCoreLib.coordinates import to_scan
+from LungCADCoreLib.damage_check import check_intact
 from LungCADCoreLib.jobs import Foreground, Task, Worker
 from LungCADCoreLib.segments import lung_segments, named_labels, read_lungs, read_masks, visible_segments
 from LungCADCoreLib.stamp import fingerprint
@@ -308,6 +310,8 @@ class ParenchymaLogic:
     def export_task(self, parent: Path, *, show_patient_name: bool = False) -> Task:
         """Write the report and all other files into a new folder under `parent`. The work returns an `Exported`."""
         scan, result = scan_of(self.ct), self._required_result()
+        for node in filter(None, map(self.store.reference, LABEL_MAPS)):  # a saved scene's files may be damaged too
+            check_intact(node)
         folder = unused_name(parent / "lungcad-parenchyma")
         return lambda _worker: export_parenchyma(folder, scan, result, show_patient_name=show_patient_name)
 

@@ -13,7 +13,7 @@ from slicer.util import VTKObservationMixin
 
 from lungcad.errors import InputError
 from lungcad.notices import RESEARCH_USE
-from LungCADCoreLib import anatomy, application, widgets
+from LungCADCoreLib import anatomy, application, damage_check, widgets
 from LungCADCoreLib.jobs import Job
 from LungCADCoreLib.messages import MessageBar
 from LungCADCoreLib.sample import load_phantom
@@ -90,7 +90,8 @@ class Panel(VTKObservationMixin):
         self.addObserver(scene, scene.NodeAddedEvent, self._on_node_added)
         for event in (scene.EndCloseEvent, scene.EndImportEvent, scene.EndBatchProcessEvent, scene.NodeRemovedEvent):
             self.addObserver(scene, event, self.update_soon)
-        anatomy.observers.append(self.update_soon)
+        for observers in (anatomy.observers, damage_check.observers):
+            observers.append(self.update_soon)
         self.update()
 
     # For subclasses to fill in.
@@ -246,8 +247,9 @@ class Panel(VTKObservationMixin):
         self.exit()
         self.cancel()
         self.removeObservers()
-        with suppress(ValueError):
-            anatomy.observers.remove(self.update_soon)
+        for observers in (anatomy.observers, damage_check.observers):
+            with suppress(ValueError):
+                observers.remove(self.update_soon)
         self.widget.removeEventFilter(self._size_watcher)
         self._selectors.close()
         self._refresh_timer.stop()
@@ -289,7 +291,7 @@ class Panel(VTKObservationMixin):
         """Only on entering or loading: the scan that is left when the CT is deleted may be another patient's."""
         if self.entered and self._ct_arrived and application.has_dialog():
             self._refresh_timer.start(_LOADING_MS)  # the volume is half made, and others may follow it
-        elif self.entered and self._ct_arrived:
+        elif self.entered and self._ct_arrived and not damage_check.is_checking():  # choosing would wait for that
             volumes = [] if self.state.reference(CT) else loaded_cts()
             self._ct_arrived = not (volumes or self.state.reference(CT))
             if len(volumes) == 1:

@@ -16,6 +16,7 @@ from lungcad.scan.labels import is_lung_name, label_image, labels_on_grid
 from lungcad.scan.parts import Part
 from LungCADCoreLib.application import OWN_SEGMENTATION
 from LungCADCoreLib.coordinates import follow, frame_matrix, grid_from_matrix, matrix_from_grid
+from LungCADCoreLib.damage_check import check_intact
 from LungCADCoreLib.volumes import voxels_of
 
 LABELMAP = slicer.vtkSegmentationConverter.GetBinaryLabelmapRepresentationName()
@@ -125,6 +126,7 @@ def read_segment(segmentation: Any, segment_id: str, volume: Any) -> sitk.Image 
 
     The mask keeps the segmentation's own grid, cut down to the segment.
     """
+    check_intact(segmentation)
     labelmap, label = _layer(segmentation, segment_id)
     if labelmap is None:
         return None

@@ -20,6 +20,7 @@ from lungcad.scan.image_files import is_image_file
 from lungcad.scan.reading import read_scan
 from LungCADCoreLib import application
 from LungCADCoreLib.coordinates import grid_from_matrix, matrix_from_grid
+from LungCADCoreLib.damage_check import check_intact
 from LungCADCoreLib.geometry_check import check_geometry
 
 LUNG_WINDOW_HU = 1500.0
@@ -48,6 +49,7 @@ def scan_of(volume: Any) -> Scan:
     """The volume as a scan in its own frame, sharing its voxels. Call it on the main thread; use it on any."""
     if volume is None:
         raise InputError(_("Choose a CT first."))
+    check_intact(volume)
     grid = grid_of(volume)
     if volume.GetImageData().GetNumberOfScalarComponents() != 1:
         raise InputError(_("{name} is a colour or vector image, not a CT.").format(name=volume.GetName()))

@@ -48,6 +48,12 @@ def check_header(path: Path) -> Grid:
         return _grid(file.shape, *file.placement())
 
 
+def check_voxels(path: Path) -> None:
+    """Raise `InputError` if a file's voxels are cut off or fail their checksum. They are not held in memory."""
+    with _opened(path) as file:
+        file.data.check()
+
+
 def single_layer(voxels: np.ndarray) -> np.ndarray:
     """The values without their axis of layers. Raises `InputError` if there are several."""
     if voxels.shape[3] > 1:

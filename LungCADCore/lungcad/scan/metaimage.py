@@ -37,7 +37,7 @@ class MetaImageFile:
         # HeaderSize counts from the start of the file, and -1 puts the voxels at its end.
         header_size = int(self._fields.get("HeaderSize", 0))
         sizes = [int(self._fields.get("ElementNumberOfChannels", 1)), *self._sizes]
-        self._data = VoxelData(sizes, dtype, paths, encoding, max(header_size, start), min(header_size, 0))
+        self.data = VoxelData(sizes, dtype, paths, encoding, max(header_size, start), min(header_size, 0))
 
     def _is(self, key: str, default: str = "False") -> bool:
         return self._fields.get(key, default).upper().startswith(("T", "1"))
@@ -47,7 +47,7 @@ class MetaImageFile:
 
     def voxels(self) -> np.ndarray:
         """(slice, row, column, layer)"""
-        volumes = self._data.read().reshape(-1, *self.shape, self._data.sizes[0])
+        volumes = self.data.read().reshape(-1, *self.shape, self.data.sizes[0])
         return np.moveaxis(volumes, 0, -1).reshape(*self.shape, -1)
 
     def placement(self) -> tuple[np.ndarray, np.ndarray]:

@@ -66,11 +66,11 @@ class NiftiFile:
         dtype = np.dtype(order + _TYPES[header["datatype"]])
         # Four bytes after the header say whether extensions follow, so the voxels start no earlier than that.
         skip = max(int(header["vox_offset"]), length + 4)
-        self._data = VoxelData(self._sizes, dtype, [path], "compressed" if zipped else "raw", skip=skip)
+        self.data = VoxelData(self._sizes, dtype, [path], "compressed" if zipped else "raw", skip=skip)
 
     def voxels(self) -> np.ndarray:
         """(slice, row, column, layer)"""
-        voxels = np.moveaxis(self._data.read().reshape(-1, *self.shape), 0, -1)
+        voxels = np.moveaxis(self.data.read().reshape(-1, *self.shape), 0, -1)
         slope, intercept = np.nan_to_num(self._header["scl"]).tolist()
         if slope and (slope, intercept) != (1, 0):
             voxels = voxels.astype(np.float32)

@@ -46,9 +46,9 @@ class NrrdFile:
                         self.pairs[match[1]] = re.sub(r"\\([\\n])", lambda m: m[1].replace("n", "\n"), match[3])
                     else:
                         self._fields[match[1].lower().replace(" ", "")] = match[3].strip()
-            self._data = self._storage(path, lines, file.tell())
+            self.data = self._storage(path, lines, file.tell())
         self._in_space = self._spatial_axes()
-        self.shape = volume_shape([self._data.sizes[axis] for axis in self._in_space])
+        self.shape = volume_shape([self.data.sizes[axis] for axis in self._in_space])
 
     def _storage(self, path: Path, lines: list[str], start: int) -> VoxelData:
         fields, paths = self._fields, [path]
@@ -70,7 +70,7 @@ class NrrdFile:
         """The axes that run through space. Any other holds layers, colours or time points."""
         if directions := self._vectors("spacedirections"):
             return [axis for axis, direction in enumerate(directions) if direction is not None][:3]
-        kinds = self._fields.get("kinds", "").split() or ["domain"] * len(self._data.sizes)
+        kinds = self._fields.get("kinds", "").split() or ["domain"] * len(self.data.sizes)
         return [axis for axis, kind in enumerate(kinds) if kind in ("domain", "space", "???", "none")][:3]
 
     def _vectors(self, field: str) -> list[np.ndarray | None]:
@@ -79,7 +79,7 @@ class NrrdFile:
 
     def voxels(self) -> np.ndarray:
         """(slice, row, column, layer)"""
-        voxels = self._data.read()
+        voxels = self.data.read()
         first = [voxels.ndim - 1 - axis for axis in self._in_space[::-1]]
         return np.moveaxis(voxels, first, range(len(first))).reshape(*self.shape, -1)
 

@@ -1,5 +1,6 @@
 """The block of voxels that follows an image file's header: raw, compressed or text."""
 
+import math
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -52,6 +53,16 @@ class VoxelData:
             if surplus >= max(share.nbytes // self.sizes[-1], 1024):
                 raise InputError("The file holds more voxels than its header says, so the header is wrong or damaged.")
         return voxels if self.dtype.isnative else voxels.byteswap(inplace=True).view(self.dtype.newbyteorder())
+
+    def check(self) -> None:
+        """Raise as `read` does if binary data is cut off or fails its checksum."""
+        share_bytes = math.prod(self.sizes) * self.dtype.itemsize // len(self.paths)
+        for path in self.paths if self.encoding != "text" else ():
+            with path.open("rb") as file:
+                file.seek(self.start)
+                held = file.seek(0, 2) - self.start if self.encoding == "raw" else sum(map(len, _unpacked(file)))
+            if held - max(self.skip, 0) < share_bytes:
+                raise EOFError
 
     def _fill(self, share: np.ndarray, file: BinaryIO) -> int:
         """Read a file's voxels, and return the number of bytes that follow them."""
