@@ -19,7 +19,10 @@ _ADVICE = {"screening": lung_rads.ADVICE, "incidental": fleischner.ADVICE}
 _NAMES = {"screening": lung_rads.NAME, "incidental": fleischner.NAME}
 _NO_CONTEXT = Verdict(None, None, "Say whether this is screening or an incidental finding", missing=("context",))
 _NOT_COVERED = "The slices do not cover it: a firm category needs a CT that does."
+_TYPE_GUESSED = "The slices are too thick to tell solid tissue from ground glass, so its type is a guess."
 _SMALL_MM = 10
+_MASS_MM = 30.5
+"""Fleischner's "over 30 mm", before rounding."""
 _WORK_UP = ("4B", "4X", "Work-up")
 _MOST_NAMES = 3
 _UNCONFIRMED = "The software proposed it, and no reader has confirmed it."
@@ -176,6 +179,8 @@ def _verdict(case: Case, census: Census, finding: Finding, past: History, lesion
         verdict = replace(
             verdict, notes=(*verdict.notes, *(_UNKNOWN[key] for key in _UNKNOWN if key in verdict.missing))
         )
+        if _type_is_a_guess(case, finding):
+            verdict = verdict.noted(_TYPE_GUESSED, "nodule_type")
         if not lesion.size.covered:
             verdict = verdict.doubted(_NOT_COVERED, list(advice)[-1])
     if not finding.confirmed:
@@ -187,6 +192,13 @@ def _verdict(case: Case, census: Census, finding: Finding, past: History, lesion
     by_rule = f"by rule {verdict.category}: {verdict.rule}" if verdict.category else verdict.rule
     text = lung_rads.advice(chosen, lesion) if case.context == "screening" else advice[chosen]
     return Verdict(verdict.guideline, chosen, f"Set by the reader ({by_rule})", text, overridden=True)
+
+
+def _type_is_a_guess(case: Case, finding: Finding) -> bool:
+    """Whether the slices hide the type, and no reader has given it. A mass that looks solid is worked up regardless."""
+    if case.scan.shows_type or finding.type_override or finding.painted_type or finding.size is None:
+        return False
+    return not (finding.nodule_type == "solid" and finding.size.mean_mm > _MASS_MM)
 
 
 def _open_match(case: Case, finding: Finding, past: History) -> str | None:
@@ -205,6 +217,8 @@ def _risk(case: Case, census: Census, finding: Finding, lesion: Lesion | None) -
         return mayo(lesion, census.patient, several_marked=len(census.nodules) > 1)
     if case.prior_scan or any(other.is_new or other.typed_prior or other.prior_category for other in case.findings):
         return NOT_AT_BASELINE
+    if _type_is_a_guess(case, finding):
+        lesion = replace(lesion, size=replace(lesion.size, nodule_type=None))
     return brock(lesion, census.patient)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from lungcad.lungs import LEFT
 from lungcad.lungs.side import lung_at
+from lungcad.nodule.measure.coverage import shows_type
 from lungcad.records import NOT_SAVED
 from lungcad.scan import Point, Scan
 
@@ -35,12 +36,18 @@ class ScanFacts:
     """Tells a case's prior scans apart."""
     vouched_for: bool = False
     """Of a prior: its patient ID did not agree with the current scan's, and the reader says that it is one patient."""
+    slice_step_mm: float | None = None
+
+    @property
+    def shows_type(self) -> bool:
+        """Whether the slices are thin enough to tell solid tissue from ground glass."""
+        return shows_type(max(self.slice_thickness_mm or 0.0, self.slice_step_mm or 0.0))
 
     @classmethod
     def of(cls, scan: Scan) -> ScanFacts:
-        info = scan.info
+        info, step_mm = scan.info, round(float(scan.grid.axial().spacing_mm[0]), 3)
         return cls(
-            info.slice_thickness_mm or round(float(scan.grid.axial().spacing_mm[0]), 3),
+            info.slice_thickness_mm or step_mm,
             info.kernel,
             info.contrast,
             info.study_date,
@@ -48,6 +55,7 @@ class ScanFacts:
             info.series_number,
             hashlib.sha256(info.patient_id.encode()).hexdigest()[:16] if info.patient_id else None,
             bool(info.patient_id),
+            slice_step_mm=step_mm,
         )
 
     @staticmethod

@@ -5,6 +5,7 @@ from datetime import date
 from itertools import takewhile
 
 from lungcad.case.case import Case
+from lungcad.case.facts import ScanFacts
 from lungcad.case.finding import Finding, size_of
 from lungcad.followup.result import LIKE_DENSITY_HU, Comparison, Limits
 from lungcad.guidelines.growth import HAND_ERROR_MM, Growth, measure_growth
@@ -84,9 +85,9 @@ class History:
 def history(case: Case, finding: Finding) -> History:
     """What is known of a finding's past."""
     found = case.comparisons(finding)
-    visits = [_visit(case, finding, prior.id, prior.study_date, found[prior.id]) for prior in case.priors]
+    visits = [_visit(case, finding, prior, found[prior.id]) for prior in case.priors]
     if not visits and finding.comparison is not None:
-        visits = [_visit(case, finding, None, None, finding.comparison)]
+        visits = [_visit(case, finding, None, finding.comparison)]
     if typed := finding.typed_prior:
         days = _days_since(case, typed.study_date)
         growth = measure_growth(finding.size, typed.size, days) if finding.size else None
@@ -98,14 +99,16 @@ def history(case: Case, finding: Finding) -> History:
     return History(tuple(visits))
 
 
-def _visit(case: Case, finding: Finding, prior_id: str | None, day: date | None, found: Comparison | None) -> Visit:
+def _visit(case: Case, finding: Finding, prior: ScanFacts | None, found: Comparison | None) -> Visit:
+    prior_id, day = (prior.id, prior.study_date) if prior else (None, None)
     if found is None:
         return Visit(prior_id, day, "not compared")
-    growth = _growth(finding, found, _days_since(case, day)) if found.outcome == "matched" else None
+    types_show = case.scan.shows_type and (prior is None or prior.shows_type)
+    growth = _growth(finding, found, _days_since(case, day), types_show) if found.outcome == "matched" else None
     return Visit(prior_id, day, found.outcome, found, growth)
 
 
-def _growth(finding: Finding, match: Comparison, days: int | None) -> Growth | None:
+def _growth(finding: Finding, match: Comparison, days: int | None, types_show: bool) -> Growth | None:
     """From the pair that was measured alike, except where the reader has put something in its place."""
     if match.nodule is None or finding.diameters is None:
         return None
@@ -117,6 +120,9 @@ def _growth(finding: Finding, match: Comparison, days: int | None) -> Growth | N
     alike = measured is not None and _looks_alike(measured, before)
     now = size_of(measured, finding.rulers, finding.solid_rulers, said)
     prior = size_of(before, nodule_type=said if alike else None)
+    if not types_show:  # both were measured at the thicker slices, which say nothing of a solid part's change
+        now = size_of(measured, finding.rulers, finding.solid_diameters, finding.nodule_type)
+        prior = replace(prior, nodule_type=None, solid_mean_mm=None, solid_long_mm=None)
     limits = pair.limits if pair and not (finding.rulers or finding.solid_rulers) else None
     plane = (finding.rulers or (measured.diameters if measured else finding.diameters)).plane
     growth = measure_growth(now, prior, days, limits, plane if plane == before.diameters.plane else None)

@@ -10,12 +10,21 @@ _LEAST_FILL = 0.75
 _THICKEST_UNSTATED_MM = 5.0
 """Without a header, slices further apart than this may be thin ones with gaps, as in classic HRCT."""
 _THIN_ENOUGH_MM = 3.0
+_THICKEST_FOR_TYPE_MM = 5.0
 _CROPPED_MM = 10.0
 
 
 def slice_mm(scan: Scan) -> float:
     """How far an axial scan blurs across its slices: their thickness, but at least their step."""
     return max(scan.info.slice_thickness_mm or 0.0, float(scan.grid.spacing_mm[0]))
+
+
+def shows_type(thickness_mm: float) -> bool:
+    """Whether such slices tell solid tissue from ground glass.
+
+    In thicker ones, the sloping cap of a solid nodule looks like ground glass, and a core is averaged away in it.
+    """
+    return round(thickness_mm, 1) <= _THICKEST_FOR_TYPE_MM
 
 
 def why_not_covered(scan: Scan, outline: Outline, diameter_mm: float) -> str | None:

@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from lungcad.nodule.features.appearance import SOLID_HU
 from lungcad.nodule.measure.cavity import cavity_mm
-from lungcad.nodule.measure.coverage import why_not_covered
+from lungcad.nodule.measure.coverage import shows_type, why_not_covered
 from lungcad.nodule.measure.description import Description, body_sections
 from lungcad.nodule.measure.diameters import PlaneChoice, diameters_in
 from lungcad.nodule.measure.shape import shape_of
@@ -21,8 +21,6 @@ _RIM_MM = 1.5
 """How far beside solid tissue its own blur reaches within a slice."""
 _LEAST_HAZE = 0.1
 """The share of a part-solid nodule's widest slice that is ground glass, at the least."""
-_THICKEST_MM = 5.0
-"""In thicker slices, the sloping cap of a solid mass looks just like ground glass around a core."""
 
 
 def measure(
@@ -76,7 +74,7 @@ def _subsolid_type(description: Description) -> tuple[NoduleType, np.ndarray | N
     solid = ndimage.binary_dilation(ndimage.binary_opening(dense, np.ones((1, *width), bool)), mask=dense)
     if not solid.any():
         return "ground glass", None
-    is_hazy = description.shape.slice_mm <= _THICKEST_MM and _haze_share(outline.mask, solid, pixel_mm) >= _LEAST_HAZE
+    is_hazy = shows_type(description.shape.slice_mm) and _haze_share(outline.mask, solid, pixel_mm) >= _LEAST_HAZE
     return ("part-solid", solid) if is_hazy else ("solid", None)
 
 
