@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 import lungcad
-from lungcad import InputError, Scan, records
+from lungcad import InputError, Scan, records, threads
 from lungcad.cli import main
 from lungcad.learning.lobes.accuracy import atlas_alone, distances_mm, lobe_dice
 from lungcad.lungs.airways import trace_airways
@@ -52,6 +52,13 @@ def test_the_lobes_move_from_the_atlas_onto_broken_fissures(anatomy):
     assert min(lobe_dice(anatomy.lobes, chest.lobes)) > 0.95
     assert np.array_equal(anatomy.lobes > 0, chest.lungs > 0)
     assert anatomy.notices == ()
+
+
+def test_the_anatomy_does_not_depend_on_the_number_of_threads(guessed, monkeypatch):
+    other_count = 3 if threads.thread_count() == 1 else 1
+    monkeypatch.setattr(threads, "thread_count", lambda: other_count)
+    chest = lobed_chest(THICK_MM)
+    assert np.array_equal(find_anatomy(chest.scan, lungs=chest.lungs).codes, guessed.codes)
 
 
 def test_a_boundary_is_seen_only_where_the_fissure_is_drawn(anatomy):

@@ -1,5 +1,6 @@
 """From a scan to its anatomy."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -22,8 +23,9 @@ from lungcad.lungs.volume import LungVolume
 from lungcad.progress import Progress, unwatched
 from lungcad.scan import Scan
 from lungcad.scan.grid import Point
+from lungcad.threads import side_by_side, threaded
 
-_STEPS = 7
+_STEPS = 5
 
 
 def find_anatomy(
@@ -65,23 +67,23 @@ def find_anatomy(
         lungs = lung_labels(scan)
     progress(1, _STEPS)
     axial, sides = scan.axial(), scan.grid.to_axial(lungs)
-    airways = trace_airways(axial, sides)
+    vessels = np.zeros(lungs.shape, bool)
+    airways, volumes = side_by_side(
+        lambda: trace_airways(axial, sides), lambda: _with_vessels(axial, sides, scan.grid.to_axial(vessels))
+    )
+    progress(2, _STEPS)
     carina = None if airways.tree is None else _point(airways.tree.carina)
     notices = [] if airways.terminal_branches else ["No airways are marked, as no trachea could be followed."]
-    vessels = np.zeros(lungs.shape, bool)
+
+    def divide(side: int) -> tuple[Sequence[Fissure], list[str]]:
+        coverage = Coverage.of(sides, side, axial.grid)
+        return divide_lung(volumes.pop(side), side, coverage, airways.tree, {}, atlas or shipped_atlas())
+
     fissures: list[Fissure] = []
-    for side in _present(sides):
-        progress(2 * side, _STEPS)
-        lung = LungVolume.of(axial, sides == side)
-        mark_vessels(axial, lung, scan.grid.to_axial(vessels))
-        progress(2 * side + 1, _STEPS)
-        if own_lobes is None:
-            coverage = Coverage.of(sides, side, axial.grid)
-            found, said = divide_lung(lung, side, coverage, airways.tree, {}, atlas or shipped_atlas())
-            fissures += found
-            notices += said
-        del lung
-    progress(_STEPS - 1, _STEPS)
+    for done, (found, said) in enumerate(threaded(divide, list(volumes) if own_lobes is None else []), 3):
+        fissures += found
+        notices += said
+        progress(done, _STEPS)
     lumen = scan.grid.from_axial(airways.lumen)
     lobes = label_lobes(lungs, scan.grid, fissures) if own_lobes is None else own_lobes
     source: Literal["automatic", "imported lungs", "imported lobes"] = (
@@ -171,6 +173,14 @@ def segment_airways(scan: Scan) -> sitk.Image:
     """
     airways = trace_airways(scan.axial(), scan.grid.to_axial(lung_labels(scan)))
     return scan.grid.image(scan.grid.from_axial(airways.lumen))
+
+
+def _with_vessels(axial: Scan, sides: np.ndarray, vessels: np.ndarray) -> dict[int, LungVolume]:
+    """Each lung in voxels of 1 mm. Its vessels are marked on the way."""
+    volumes = {side: LungVolume.of(axial, sides == side) for side in _present(sides)}
+    for lung in volumes.values():
+        mark_vessels(axial, lung, vessels)
+    return volumes
 
 
 def _present(sides: np.ndarray) -> list[int]:

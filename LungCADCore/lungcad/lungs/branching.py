@@ -54,10 +54,10 @@ def voxel_graph(voxels: np.ndarray, shape: tuple[int, ...]) -> sparse.coo_array:
     steps = ball_steps(1.8, shape)
     lengths = np.linalg.norm(np.delete(np.argwhere(np.ones((3, 3, 3))) - 1, 13, axis=0), axis=1).astype(np.float32)
     links = []
-    for step, length in zip(steps, lengths, strict=True):
+    for step, length in zip(steps[13:], lengths[13:], strict=True):  # The other 13 are the same links, backwards.
         found = np.searchsorted(voxels, voxels + step).clip(max=len(voxels) - 1).astype(np.int32)
         own = np.flatnonzero(voxels[found] == voxels + step).astype(np.int32)
-        links.append((np.full(len(own), length), own, found[own]))
+        links += [(np.full(len(own), length), *ends) for ends in ((own, found[own]), (found[own], own))]
     distances, starts, ends = map(np.concatenate, zip(*links, strict=True))
     return sparse.coo_array((distances, (starts, ends)), shape=(len(voxels),) * 2)
 

@@ -6,7 +6,7 @@ from scipy import ndimage
 from lungcad.errors import InputError
 from lungcad.lungs.network import AIR
 from lungcad.lungs.overview import DENSE_FROM_HU, SURE_LOG_ODDS, Overview
-from lungcad.numeric.morphology import IN_SLICE, IN_VOLUME, Parts, dilate
+from lungcad.numeric.morphology import IN_SLICE, IN_VOLUME, Parts, dilate, dilate_by_box
 
 _LEAST_SECTION_MM2 = 100.0
 _LARGEST_SECTION_MM2 = 100_000.0
@@ -33,7 +33,7 @@ def plausible_lung(overview: Overview) -> np.ndarray:
     lung, hu = overview.lung(), overview.hu
     sure = lung & (hu < DENSE_FROM_HU) & (overview.log_odds[..., AIR] > SURE_LOG_ODDS)
     # Pieces that nearly touch are judged together, as the thin rim of lung around the diaphragm is with its lung.
-    parts = Parts(ndimage.maximum_filter(lung, 3), IN_VOLUME)
+    parts = Parts(dilate_by_box(lung, 3), IN_VOLUME)
     border = dilate(lung) & ~lung & (hu > _DARKEST_AIR_HU)
     walled = parts.overlap(border & (hu > _BODY_FROM_HU)) >= _LEAST_WALL_SHARE * parts.overlap(border)
     evidence = parts.overlap(sure)

@@ -10,6 +10,7 @@ from lungcad.lungs.fissure import Fissure, FissureName
 from lungcad.numeric.masks import bounding_box
 from lungcad.numeric.resampling import resample
 from lungcad.scan import Grid
+from lungcad.threads import for_each
 
 Side = Literal["right", "left"]
 SIDE_NAMES: dict[int, Side] = {RIGHT: "right", LEFT: "left"}
@@ -69,7 +70,10 @@ def _label_lung(lungs: np.ndarray, side: int, grid: Grid, fissures: list[Fissure
     lattice = grid.to_lps(np.stack(np.meshgrid(*nodes, indexing="ij"), axis=-1))
     fields = {fissure.name: fissure.above(lattice).astype(np.float32) for fissure in fissures}
     slices, rows, columns = (np.arange(size) / stride for size, stride in zip(grid.shape, strides, strict=True))
-    for start in range(0, len(slices), _SLICES_AT_ONCE):
+
+    def label(start: int) -> None:
         part = slice(start, start + _SLICES_AT_ONCE)
         above = {name: resample(field, (slices[part], rows, columns)) > 0 for name, field in fields.items()}
         np.copyto(lobes[part], lobe_between(side, above), where=lungs[part] == side)
+
+    for_each(label, range(0, len(slices), _SLICES_AT_ONCE))

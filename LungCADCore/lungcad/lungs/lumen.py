@@ -32,16 +32,16 @@ def enclosure_hu(values: np.ndarray, voxels: np.ndarray, handicaps_hu: Mapping[f
     """
     offsets, rings = _rays()
     flat, steps = values.reshape(-1), _flat(offsets[max(handicaps_hu) >= _RADII_MM], values.shape)
+    ends = np.searchsorted(_RADII_MM, list(handicaps_hu), "right").tolist()
+    handicaps = np.array(list(handicaps_hu.values()), np.int16)[:, None]
     scores = np.empty(len(voxels), np.int16)
     for start in range(0, len(voxels), _VOXELS_AT_ONCE):
         at = voxels[start : start + _VOXELS_AT_ONCE]
-        samples, strengths = flat.take(steps[..., None] + at), []
-        for length_mm, handicap_hu in handicaps_hu.items():
-            walls = samples[: np.searchsorted(_RADII_MM, length_mm, "right")].max(axis=0)[rings]
-            # The mean of two rays, each the weakest in two opposite quarters of the ring.
-            weakest = walls.reshape(_PLANES, 2, 2, -1, len(at)).min(axis=(1, 3))
-            strengths.append((weakest[:, 0] + weakest[:, 1]).max(axis=0) // 2 - handicap_hu)
-        scores[start : start + len(at)] = np.max(strengths, axis=0) - flat[at]
+        samples = flat.take(steps[..., None] + at)
+        walls = np.stack([samples[:end].max(axis=0) for end in ends], axis=1)  # (ray, length, voxel)
+        # The mean of two rays, each the weakest in two opposite quarters of the ring.
+        one, other = walls.take(rings, axis=0).min(axis=0)
+        scores[start : start + len(at)] = ((one + other).max(axis=0) // 2 - handicaps).max(axis=0) - flat[at]
     return scores
 
 
@@ -78,9 +78,10 @@ def _flat(offsets: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 @cache
 def _rays() -> tuple[np.ndarray, np.ndarray]:
-    """The offsets (radius, ray, 3) of the samples, and for each plane the rays nearest to it, in order around it."""
+    """The offsets (radius, ray, 3) of the samples, and the rings as (ray, pair of opposite quarters, plane)."""
     directions, around = _on_sphere(_RAYS), _spokes(_on_sphere(2 * _PLANES)[:_PLANES])
-    return np.rint(_RADII_MM[:, None, None] * directions).astype(int), (around @ directions.T).argmax(axis=2)
+    rings = (around @ directions.T).argmax(axis=2).reshape(_PLANES, 2, 2, -1).transpose(1, 3, 2, 0)
+    return np.rint(_RADII_MM[:, None, None] * directions).astype(int), rings.reshape(-1, 2, _PLANES)
 
 
 def _on_sphere(count: int) -> np.ndarray:

@@ -8,6 +8,7 @@ from lungcad.lungs.checks import NoLungError, check_own_mask, plausible_lung
 from lungcad.lungs.network import AIR, DENSE, SIDE, Weights, shipped_weights
 from lungcad.lungs.outline import RIGHT, enlarged, trace_lungs
 from lungcad.lungs.overview import Overview
+from lungcad.numeric.morphology import dilate_by_box
 from lungcad.numeric.shrinking import shrunk
 from lungcad.scan import Scan
 from lungcad.scan.checks import check_hounsfield
@@ -60,7 +61,7 @@ def labels_by(weights: Weights, scan: Scan) -> np.ndarray:
     overview = Overview.of(axial, weights)
     lung = plausible_lung(overview)
     log_odds = _with_settled_sides(overview, lung)
-    elsewhere = ~ndimage.maximum_filter(lung, 3)
+    elsewhere = ~dilate_by_box(lung, 3)
     for answer in (AIR, DENSE):
         np.minimum(log_odds[..., answer], -1, out=log_odds[..., answer], where=elsewhere)
     labels = np.zeros(scan.grid.shape, np.uint8)

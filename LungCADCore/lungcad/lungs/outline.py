@@ -28,7 +28,8 @@ def trace_lungs(hu: np.ndarray, pixel_mm: np.ndarray, log_odds: np.ndarray, labe
         found = (left + np.uint8(RIGHT)) * _majority(dense | (air & (values < DENSE_FROM_HU)))
         follow_junction(found, values, pixel_mm)
         # Each side is one bit, so one closing closes each lung by itself.
-        dents = close(found[None], radii)[0].clip(max=LEFT) * (air & (found == 0))
+        dents = close(found[None], radii)[0] * (air & (found == 0))
+        dents -= dents == RIGHT | LEFT
         labels[box] = (found | dents) * ((values > PADDING_BELOW_HU) & scanned[box[1:]])
 
 

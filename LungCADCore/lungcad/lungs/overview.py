@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 from lungcad.lungs.network import (
     AIR,
@@ -18,8 +17,10 @@ from lungcad.lungs.network import (
     predict,
 )
 from lungcad.numeric.masks import bounding_box
+from lungcad.numeric.morphology import dilate_by_box
 from lungcad.numeric.shrinking import shrunk
 from lungcad.scan import Scan
+from lungcad.threads import for_each
 
 DENSE_FROM_HU = -300
 """What parts air-filled lung from chest wall. Radiotherapy contours lie near it, a little outside half way."""
@@ -103,9 +104,8 @@ def _near_a_mass(hu: np.ndarray, log_odds: np.ndarray, spacing_mm: np.ndarray) -
     core, reach = (
         2 * np.rint(mm / spacing_mm).astype(int) + 1 for mm in ((_MASS_CORE_MM - PIXEL_MM) / 2, _MASS_REACH_MM)
     )
-    return ndimage.maximum_filter(
-        ndimage.minimum_filter((hu >= DENSE_FROM_HU) & (log_odds[..., DENSE] > 0), core), reach
-    )
+    dense_lung = (hu >= DENSE_FROM_HU) & (log_odds[..., DENSE] > 0)
+    return dilate_by_box(~dilate_by_box(~dense_lung, core), reach)
 
 
 def _scout(weights: Weights, hu: np.ndarray, step_mm: float, coronal: bool) -> tuple[slice, ...] | None:
@@ -132,7 +132,10 @@ def _answers(
     padded = np.pad(hu, ((0, 0), (top, spare[0] - top), (left, spare[1] - left)), constant_values=UNSCANNED_HU)
     seen = (planes[:, None] + context_offsets(step_mm)).clip(0, count - 1)
     answers, at_once = np.empty((len(planes), rows, columns, 3), np.float32), max(1, _PIXELS_AT_ONCE // padded[0].size)
-    for start in range(0, len(planes), at_once):
+
+    def answer(start: int) -> None:
         found = predict(weights, network_input(padded[seen[start : start + at_once]], coronal))
         answers[start : start + at_once] = found[:, top : top + rows, left : left + columns].clip(-_LOUDEST, _LOUDEST)
+
+    for_each(answer, range(0, len(planes), at_once))
     return answers

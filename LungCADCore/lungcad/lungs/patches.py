@@ -42,7 +42,8 @@ class Patches:
                 for target, turned in zip(row, _line_sums(lines.swapaxes(0, 1), slopes, step), strict=True):
                     # Noise is not the same in all directions, least of all on thick slices.
                     sums = turned.swapaxes(0, 1).astype(np.float32, order="C")
-                    target[...] = np.rint(sums / (_SCORE_UNIT * sums.reshape(-1)[whole].std() + 1)).clip(-127, 127)
+                    sums /= _SCORE_UNIT * sums.take(whole).std() + 1
+                    target[...] = np.rint(sums, out=sums).clip(-127, 127, out=sums)
         return cls(scores, cover, stride)
 
     def only(self, kept: np.ndarray) -> Patches:
@@ -76,10 +77,14 @@ class Patches:
 def _line_sums(votes: np.ndarray, slopes: np.ndarray, step: int) -> Iterator[np.ndarray]:
     """For each slope, the sums over short lines that run along the first axis and climb the last."""
     climb = int(np.ceil(slopes.max() * SAMPLE_MM * PATCH_REACH))
-    padded = np.pad(np.ascontiguousarray(votes), ((PATCH_REACH, PATCH_REACH), (0, 0), (climb, climb)))
+    (count, across, heights), line = votes.shape, votes.shape[2] + 2 * climb
+    padded = np.zeros((count + 2 * PATCH_REACH, across, line), votes.dtype)
+    padded[PATCH_REACH:-PATCH_REACH, :, climb:-climb] = votes
+    # Each plane is shifted as one long line, which is far quicker.
+    planes, length = padded.reshape(len(padded), -1), across * line - 2 * climb
     for slope in slopes:
-        total = np.zeros(votes[::step].shape, votes.dtype)
+        total = np.zeros_like(planes[:count:step])
         for sample in range(2 * PATCH_REACH + 1):
             low = climb + round((sample - PATCH_REACH) * SAMPLE_MM * slope)
-            total += padded[sample : sample + len(votes) : step, :, low : low + votes.shape[2]]
-        yield total
+            total[:, :length] += planes[sample : sample + count : step, low : low + length]
+        yield total.reshape(-1, across, line)[..., :heights]

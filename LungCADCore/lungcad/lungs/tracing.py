@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy import ndimage, special
@@ -15,6 +15,7 @@ from lungcad.lungs.prior import Prior
 from lungcad.lungs.surface import Fit, Surface
 from lungcad.lungs.volume import LungVolume
 from lungcad.lungs.votes import Layer, Network
+from lungcad.threads import threaded
 
 _SEARCH_MM, _SEARCH_STRIDE, _SEARCH_SLOPES, _SEARCH_MODES = 64, 2, 6, 40
 _REFINE_MM, _REFINE_SLOPES = 22, 3
@@ -37,7 +38,7 @@ Rivals = list[tuple[float, Surface]]
 
 def trace_fissures(lung: LungVolume, priors: Sequence[Prior], network: Network) -> list[Fissure]:
     """The fissures of one lung, in the order of their priors. The oblique one comes first."""
-    oblique, *others = (_Tracer(prior, lung, network) for prior in priors)
+    oblique, *others = threaded(partial(_Tracer, lung, network), priors)
     rivals = oblique.search()
     if not others:
         return [oblique.finish(rivals)]
@@ -50,18 +51,13 @@ def trace_fissures(lung: LungVolume, priors: Sequence[Prior], network: Network) 
     return [floor, horizontal.finish(pairs[0][1], floor)]
 
 
-@dataclass(frozen=True, eq=False)
 class _Tracer:
     """One fissure of one lung. Where a `floor` is given, only the lung above that fissure counts."""
 
-    prior: Prior
-    lung: LungVolume
-    network: Network
-
-    @cached_property
-    def _patches(self) -> Patches:
-        layer = Layer.around(self.lung, self.prior.frame, self.prior.shapes.mean, _SEARCH_MM)
-        return Patches.of(layer.votes(self.network), layer.voters, _SEARCH_STRIDE, _SEARCH_SLOPES)
+    def __init__(self, lung: LungVolume, network: Network, prior: Prior) -> None:
+        self.lung, self.network, self.prior = lung, network, prior
+        layer = Layer.around(lung, prior.frame, prior.shapes.mean, _SEARCH_MM)
+        self._patches = Patches.of(layer.votes(network), layer.voters, _SEARCH_STRIDE, _SEARCH_SLOPES)
 
     def search(self, floor: Fissure | None = None) -> Rivals:
         """The best few surfaces. Each loses a point of merit for each point of a bronchus that it cuts off."""

@@ -1,9 +1,9 @@
 """The vessels within a lung: what is much brighter than the lung, and shaped like a tube or lies beside one."""
 
 import numpy as np
-from scipy import ndimage
 
 from lungcad.lungs.volume import TUBE_UNIT, LungVolume
+from lungcad.numeric.morphology import dilate_by_box
 from lungcad.scan import Scan
 
 _LEAST_TUBE_HU_PER_MM2 = 12.0
@@ -21,8 +21,8 @@ def mark_vessels(scan: Scan, lung: LungVolume, vessels: np.ndarray) -> None:
     A small solid nodule, or the wall of a bronchus beside its artery, may be marked with them.
     """
     tubes = lung.tubes > max(_LEAST_TUBE_HU_PER_MM2 / TUBE_UNIT, 2 * lung.tube_level)
-    near = ndimage.maximum_filter(tubes, _CORE_WIDTH_MM) & (lung.values > _CORE_HU)
-    near |= ndimage.maximum_filter(tubes, _TUBE_WIDTH_MM)
+    near = dilate_by_box(tubes, _CORE_WIDTH_MM) & (lung.values > _CORE_HU)
+    near |= dilate_by_box(tubes, _TUBE_WIDTH_MM)
     near &= lung.inside
     level_hu = np.median(lung.values[::3, ::3, ::3][lung.inside[::3, ::3, ::3]]) + _ABOVE_LUNG_HU
     corner = np.rint(scan.grid.to_index(lung.grid.origin)).astype(int)

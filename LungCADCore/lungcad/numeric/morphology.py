@@ -1,12 +1,14 @@
-"""Binary morphology within the slices of a volume.
+"""Binary morphology, mostly within the slices of a volume.
 
 Shifted ORs over the whole volume cost a disc's radius, where SciPy's operators cost its area.
 """
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import ndimage
 
 IN_SLICE = np.pad(ndimage.generate_binary_structure(2, 1)[None], ((1, 1), (0, 0), (0, 0)))
@@ -15,16 +17,35 @@ IN_VOLUME = ndimage.generate_binary_structure(3, 1)
 
 def dilate(mask: np.ndarray, radii: Sequence[float] = (1.5, 1.5)) -> np.ndarray:
     """Dilate each slice by an ellipse with these radii in rows and columns; by default, a 3 x 3 square."""
-    wide, width = mask.copy(), 0
-    grown = np.zeros_like(mask)
-    for rows in range(min(int(radii[0]), mask.shape[1] - 1), -1, -1):
-        while width + 1 <= radii[1] * np.sqrt(1 - (rows / radii[0]) ** 2):
+    count, rows, columns = mask.shape
+    # Each slice is shifted as one long line, which is far quicker. A gap after each row keeps the rows apart.
+    line = columns + int(radii[1])
+    plain = np.zeros((count, rows, line), mask.dtype)
+    plain[..., :columns] = mask
+    plain = plain.reshape(count, rows * line)
+    wide, width, grown = plain.copy(), 0, np.zeros_like(plain)
+    for rise in range(min(int(radii[0]), rows - 1), -1, -1):
+        while width + 1 <= radii[1] * math.sqrt(1 - (rise / radii[0]) ** 2):
             width += 1
-            wide[:, :, width:] |= mask[:, :, :-width]
-            wide[:, :, :-width] |= mask[:, :, width:]
-        grown[:, rows:] |= wide[:, : mask.shape[1] - rows]
-        grown[:, : mask.shape[1] - rows] |= wide[:, rows:]
-    return grown
+            _or_shifted(wide, plain, width)
+        _or_shifted(grown, wide, rise * line)
+    return np.ascontiguousarray(grown.reshape(count, rows, line)[..., :columns])
+
+
+def dilate_by_box(mask: np.ndarray, sizes: ArrayLike) -> np.ndarray:
+    """Dilate by a box with these odd sizes, for all axes or for each: `ndimage.maximum_filter` for a mask."""
+    for axis, size in enumerate(np.broadcast_to(sizes, mask.ndim).tolist()):
+        grown = mask.copy()
+        for shift in range(1, size // 2 + 1):
+            _or_shifted(grown.swapaxes(axis, -1), mask.swapaxes(axis, -1), shift)
+        mask = grown
+    return mask
+
+
+def _or_shifted(target: np.ndarray, source: np.ndarray, shift: int) -> None:
+    """Add to `target` the source, shifted both ways along the last axis."""
+    target[..., shift:] |= source[..., : -shift or None]
+    target[..., : -shift or None] |= source[..., shift:]
 
 
 def erode(mask: np.ndarray, radii: Sequence[float] = (1.5, 1.5)) -> np.ndarray:

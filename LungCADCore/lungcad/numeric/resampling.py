@@ -1,8 +1,10 @@
 """Linear resampling between grids that share their axes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
+
+_BAND_ROWS, _SMALL_MATRIX = 24, 64**2
 
 
 def resample(
@@ -23,9 +25,30 @@ def resample(
 
 def along_axes(array: np.ndarray, matrices: Sequence[np.ndarray]) -> np.ndarray:
     """The array with each of its last three axes multiplied by a matrix, shaped (new size, old size)."""
-    # One small product for each plane, so that BLAS starts no threads (see `lungcad.numeric.products`).
-    planes = matrices[1] @ array @ matrices[2].T
-    return np.ascontiguousarray((matrices[0] @ planes.swapaxes(-3, -2)).swapaxes(-3, -2))
+    # Small products, one for each plane and band, so that BLAS starts no threads (see `lungcad.numeric.products`).
+    for axis in (-2, -1, -3):
+        matrix, shape = matrices[axis], list(array.shape)
+        shape[axis] = len(matrix)
+        result = np.empty(shape, np.result_type(array, matrix))
+        for new, old in _bands(matrix):
+            if axis == -1:
+                np.matmul(array[..., old], matrix[new, old].T, out=result[..., new])
+            else:
+                source, target = array.swapaxes(axis, -2), result.swapaxes(axis, -2)
+                np.matmul(matrix[new, old], source[..., old, :], out=target[..., new, :])
+        array = result
+    return array
+
+
+def _bands(matrix: np.ndarray) -> Iterator[tuple[slice, slice]]:
+    """The rows and columns of blocks that hold all of a matrix but zeros. Interpolation has little else."""
+    if matrix.size <= _SMALL_MATRIX:
+        yield slice(None), slice(None)
+        return
+    for start in range(0, len(matrix), _BAND_ROWS):
+        rows = slice(start, start + _BAND_ROWS)
+        used = matrix[rows].any(axis=0)
+        yield rows, slice(used.argmax(), len(used) - used[::-1].argmax())
 
 
 def _weights(positions: np.ndarray, size: int, average: bool) -> tuple[slice, np.ndarray]:

@@ -5,6 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from PIL import Image
 
+from lungcad.threads import threaded
+
 
 def resized(plane: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """A plane with the same extent in another shape, as float32: interpolated linearly, or averaged if it shrinks."""
@@ -22,8 +24,12 @@ def shrunk(
 ) -> np.ndarray:
     """As `resized`, for a volume. `prepare` sees each run of slices before it is averaged."""
     run = max(1, len(volume) // shape[0])
-    runs = (prepare(volume[start : start + run]) for start in range(0, len(volume), run))
-    planes = np.stack([resized(slices.sum(axis=0, dtype=np.float32), shape[1:]) / len(slices) for slices in runs])
+
+    def mean(start: int) -> np.ndarray:
+        slices = prepare(volume[start : start + run])
+        return resized(slices.sum(axis=0, dtype=np.float32), shape[1:]) / len(slices)
+
+    planes = np.stack(list(threaded(mean, range(0, len(volume), run))))
     return interpolated(planes, centres(shape[0], len(volume) / run))
 
 
