@@ -14,16 +14,14 @@ from typing import Any
 import numpy as np
 import qt
 import slicer
-import vtk
-from vtk.util.numpy_support import vtk_to_numpy
+
+from Testing.events import LEFT, NO_BUTTON, Pixel, send_click, send_key, send_mouse
+from Testing.segment_editor import Editor
+from Testing.views import View
 
 ROOT = Path(__file__).resolve().parents[1]
 MODULE_FOLDERS = [ROOT / name for name in ("HRCTParenchyma", "LungCADCore", "LungNoduleCAD")]
 _VOLUME_SUFFIXES = {".nrrd", ".nhdr", ".nii", ".gz", ".mha", ".mhd"}
-_LEFT, _NO_BUTTON = qt.Qt.LeftButton, qt.Qt.NoButton
-_KEY_NAMES = {"Esc": "Escape", "Del": "Delete"}
-
-Pixel = tuple[int, int]
 
 
 def descendants(widget: Any) -> Iterator[Any]:
@@ -42,107 +40,8 @@ def _is_fold(widget: Any) -> bool:
     return hasattr(widget, "collapsed")
 
 
-def _mouse(widget: Any, kind: Any, pixel: Pixel, button: Any, held: Any) -> None:
-    on_screen = qt.QPointF(widget.mapToGlobal(qt.QPoint(*pixel)))
-    qt.QApplication.sendEvent(
-        widget, qt.QMouseEvent(kind, qt.QPointF(*pixel), on_screen, button, held, qt.Qt.NoModifier)
-    )
-
-
-def _click(widget: Any, pixel: Pixel) -> None:
-    _mouse(widget, qt.QEvent.MouseButtonPress, pixel, _LEFT, _LEFT)
-    _mouse(widget, qt.QEvent.MouseButtonRelease, pixel, _LEFT, _NO_BUTTON)
-
-
 def _middle(rectangle: Any) -> Pixel:
     return rectangle.center().x(), rectangle.center().y()
-
-
-def _type_key(widget: Any, sequence: str) -> None:
-    *held, name = sequence.split("+")
-    modifiers = qt.Qt.NoModifier
-    for each in held:
-        modifiers |= getattr(qt.Qt, f"{each.replace('Ctrl', 'Control')}Modifier")
-    key = int(getattr(qt.Qt, f"Key_{_KEY_NAMES.get(name, name)}"))
-    text = "" if len(name) > 1 else name if "Shift" in held else name.lower()
-    for kind in (qt.QEvent.KeyPress, qt.QEvent.KeyRelease):
-        qt.QApplication.sendEvent(widget, qt.QKeyEvent(kind, key, modifiers, text))
-
-
-class View:
-    """The slice view "Red", "Yellow" or "Green", or the 3D view "1"."""
-
-    def __init__(self, name: str) -> None:
-        layouts = slicer.app.layoutManager()
-        self._frame = layouts.threeDWidget(0) if name == "1" else layouts.sliceWidget(name)
-        self._view = self._frame.threeDView() if name == "1" else self._frame.sliceView()
-        self.node = slicer.mrmlScene.GetSingletonNode(name, "vtkMRMLViewNode" if name == "1" else "vtkMRMLSliceNode")
-        self.widget = self._view.VTKWidget()
-        self.renderer = self._view.renderWindow().GetRenderers().GetFirstRenderer()
-
-    def sliceLogic(self) -> Any:
-        return self._frame.sliceLogic()
-
-    def pixels(self) -> np.ndarray:
-        """Draw the view now. Returns RGB rows from the top."""
-        self._view.forceRender()
-        capture = vtk.vtkWindowToImageFilter()
-        capture.SetInput(self._view.renderWindow())
-        capture.ShouldRerenderOff()
-        capture.Update()
-        width, height, _depth = capture.GetOutput().GetDimensions()
-        return vtk_to_numpy(capture.GetOutput().GetPointData().GetScalars()).reshape(height, width, 3)[::-1].copy()
-
-    def pixel(self, ras: Sequence[float]) -> Pixel:
-        x, y, *_ = np.linalg.solve(slicer.util.arrayFromVTKMatrix(self.node.GetXYToRAS()), (*ras, 1))
-        return round(x), self.widget.height - 1 - round(y)
-
-
-class Editor:
-    """Segment Editor, which must be the open module. Masks are SimpleITK images in the segmentation's frame."""
-
-    def __init__(self, driver: "Driver") -> None:
-        self._driver, self.widget = driver, slicer.util.getModuleWidget("SegmentEditor").editor
-
-    @property
-    def segmentation(self) -> Any:
-        return self.widget.segmentationNode()
-
-    @property
-    def segment_id(self) -> str:
-        return self.widget.currentSegmentID()
-
-    def select(self, segmentation: Any, segment_id: str | None = None) -> None:
-        self.widget.setSegmentationNode(segmentation)
-        if segment_id:
-            self.widget.setCurrentSegmentID(segment_id)
-        self._driver.settle()
-
-    def add_segment(self) -> str:
-        self._driver.press("AddSegmentButton")
-        return self.segment_id
-
-    def paint(self, mask: Any) -> None:
-        self._modify(mask, "Add")
-
-    def erase(self, mask: Any) -> None:
-        self._modify(mask, "Remove")
-
-    def threshold(self, low_hu: float, high_hu: float) -> None:
-        from LungCADCoreLib.volumes import scan_of
-
-        scan = scan_of(self.widget.sourceVolumeNode())
-        self._modify(scan.grid.image((scan.array >= low_hu) & (scan.array <= high_hu)), "Set")
-
-    def undo(self) -> None:
-        self.widget.undo()
-        self._driver.settle()
-
-    def _modify(self, mask: Any, mode: str) -> None:
-        from LungCADCoreLib.segments import as_labelmap
-
-        self._driver._modify_segment(as_labelmap(mask), mode)
-        self._driver.settle()
 
 
 class Driver(ABC):
@@ -306,7 +205,7 @@ class Driver(ABC):
     def press(self, name: str, *, wait: bool = True) -> None:
         """Click a button or check box of the open module with the mouse."""
         button = self._usable(name)
-        _click(button, (8, button.height // 2))
+        send_click(button, (8, button.height // 2))
         if wait:
             self.settle()
 
@@ -322,7 +221,7 @@ class Driver(ABC):
             raise LookupError(f"{name} offers {[box.itemText(row) for row in range(box.count)]}, and not {text!r}.")
         box.showPopup()
         box.view().setCurrentIndex(box.model().index(box.findText(text), 0))
-        _type_key(box.view(), "Return")
+        send_key(box.view(), "Return")
         self.settle()
 
     def pick_from_menu(self, text: str) -> None:
@@ -333,7 +232,7 @@ class Driver(ABC):
             menu.close()
             raise LookupError(f"The menu offers {list(actions)}, and not {text!r}.")
         menu.setActiveAction(actions[text])
-        _type_key(menu, "Return")
+        send_key(menu, "Return")
         self.settle()
         time.sleep(0.3)  # the window system's news of the closed menu would close the next one
         self.settle()
@@ -342,7 +241,7 @@ class Driver(ABC):
         table = self._usable(name)
         index = table.model().index(row, column)
         table.scrollTo(index)
-        _click(table.viewport(), _middle(table.visualRect(index)))
+        send_click(table.viewport(), _middle(table.visualRect(index)))
         self.settle()
 
     def type(self, name: str, text: str) -> None:
@@ -350,7 +249,7 @@ class Driver(ABC):
         field = self._usable(name)
         self._focus(field)
         field.selectAll()
-        _type_key(field, "Delete")
+        send_key(field, "Delete")
         for letter in text:
             key = int(qt.Qt.Key_Return) if letter == "\n" else 0
             qt.QApplication.sendEvent(field, qt.QKeyEvent(qt.QEvent.KeyPress, key, qt.Qt.NoModifier, letter))
@@ -361,7 +260,7 @@ class Driver(ABC):
         """Type a key such as "N" or "Shift+N", with the focus in the named widget or else in the red view."""
         widget = self._usable(name) if name else self.view().widget
         self._focus(widget)
-        _type_key(widget, sequence)
+        send_key(widget, sequence)
         self.settle()
 
     def _focus(self, widget: Any) -> None:
@@ -424,13 +323,13 @@ class Driver(ABC):
         xy = np.linalg.solve(to_ras, (*ras, 1))[:2]
         shift = (xy - np.round(xy)) * np.divide(node.GetFieldOfView(), node.GetDimensions())[:2]
         node.SetSliceOrigin(*np.add(node.GetXYZOrigin(), (*shift, 0)))
-        _mouse(shown.widget, qt.QEvent.MouseMove, shown.pixel(ras), _NO_BUTTON, _NO_BUTTON)
+        send_mouse(shown.widget, qt.QEvent.MouseMove, shown.pixel(ras), NO_BUTTON, NO_BUTTON)
         return shown.pixel(ras)
 
     def click(self, ras: Sequence[float], view: str = "Red", *, wait: bool = True) -> None:
         """Click on a position in a slice view, and move the mouse out of it."""
         widget = View(view).widget
-        _click(widget, self.hover(ras, view))
+        send_click(widget, self.hover(ras, view))
         qt.QApplication.sendEvent(widget, qt.QEvent(qt.QEvent.Leave))
         if wait:
             self.settle()
@@ -445,11 +344,11 @@ class Driver(ABC):
         """Drag within the slice through `start`."""
         first, widget = self.hover(start, view), View(view).widget
         last = View(view).pixel(end)
-        _mouse(widget, qt.QEvent.MouseButtonPress, first, _LEFT, _LEFT)
+        send_mouse(widget, qt.QEvent.MouseButtonPress, first, LEFT, LEFT)
         for pixel in (((first[0] + last[0]) // 2, (first[1] + last[1]) // 2), last):
-            _mouse(widget, qt.QEvent.MouseMove, pixel, _NO_BUTTON, _LEFT)
+            send_mouse(widget, qt.QEvent.MouseMove, pixel, NO_BUTTON, LEFT)
             slicer.app.processEvents()
-        _mouse(widget, qt.QEvent.MouseButtonRelease, last, _LEFT, _NO_BUTTON)
+        send_mouse(widget, qt.QEvent.MouseButtonRelease, last, LEFT, NO_BUTTON)
         qt.QApplication.sendEvent(widget, qt.QEvent(qt.QEvent.Leave))
         self.settle()
 
