@@ -6,8 +6,6 @@ sum takes six. Along x, neighbours become columns.
 
 import numpy as np
 
-from lungcad.numeric.products import product
-
 _TAPS = np.array([[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 0, 1]], np.float32)
 """Turns a kernel's three taps into the four factors that multiply the terms of `_spread`."""
 
@@ -20,30 +18,39 @@ def prepare_kernel(kernel: np.ndarray) -> np.ndarray:
 
 def convolve(cube: np.ndarray, prepared: np.ndarray) -> np.ndarray:
     """Convolve (z, y, x, channels)."""
-    side, channels = len(cube), cube.shape[-1]
+    side, half, channels, outputs = len(cube), len(cube) // 2, cube.shape[-1], prepared.shape[-1]
     padded = np.zeros((side + 2, side + 2, side + 2, channels), np.float32)
     padded[1:-1, 1:-1, 1:-1] = cube
+    along_z = np.empty((4, half, side, side, outputs), np.float32)
+    products = np.empty((4, half, half, side, outputs), np.float32)
+    for planes, kernels, sums in zip(_spread(padded), prepared, along_z, strict=True):
+        terms = _spread(planes.swapaxes(0, 1))
+        # A voxel's channels and those of the next two along x lie side by side in memory. With one product for each
+        # x, nothing is copied, and each product is too small for BLAS to start threads.
+        term, _, line, voxel, value = terms.strides
+        columns = np.ndarray((4, side, half**2, 3 * channels), np.float32, terms, strides=(term, voxel, line, value))
+        np.matmul(columns, kernels[:, None], out=products.reshape(4, half**2, side, outputs).swapaxes(1, 2))
+        _gather(products, sums.swapaxes(0, 1))
+    return _gather(along_z, np.empty((side, side, side, outputs), np.float32))
 
-    def along_x(lines: np.ndarray, kernel: np.ndarray) -> np.ndarray:
-        # A voxel's channels and those of the next two along x lie side by side in memory.
-        columns = np.lib.stride_tricks.as_strided(lines, (*lines.shape[:2], side, 3 * channels), lines.strides)
-        return product(np.ascontiguousarray(columns).reshape(-1, 3 * channels), kernel).reshape(*columns.shape[:3], -1)
 
-    def along_y(planes: np.ndarray, kernels: np.ndarray) -> np.ndarray:
-        return _gather(*map(along_x, _spread(planes.swapaxes(0, 1)), kernels)).swapaxes(0, 1)
-
-    return _gather(*map(along_y, _spread(padded), prepared))
-
-
-def _spread(values: np.ndarray) -> tuple[np.ndarray, ...]:
+def _spread(values: np.ndarray) -> np.ndarray:
     """The four terms that F(2, 3) forms from every four neighbours along the first axis, in steps of two."""
     a, b, c, d = values[:-2:2], values[1:-1:2], values[2::2], values[3::2]
-    return a - c, b + c, c - b, b - d
+    terms = np.empty((4, *a.shape), np.float32)
+    np.subtract(a, c, out=terms[0])
+    np.add(b, c, out=terms[1])
+    np.subtract(c, b, out=terms[2])
+    np.subtract(b, d, out=terms[3])
+    return terms
 
 
-def _gather(a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray) -> np.ndarray:
-    """The two outputs that F(2, 3) forms from its four products, interleaved along the first axis."""
-    outputs = np.empty((2 * len(a), *a.shape[1:]), np.float32)
-    np.add(a + b, c, out=outputs[::2])
-    np.subtract(b - c, d, out=outputs[1::2])
+def _gather(products: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+    """Fill `outputs` with the two that F(2, 3) forms from its four products, interleaved along the first axis.
+
+    The products are overwritten.
+    """
+    a, b, c, d = products
+    np.add(np.add(a, b, out=a), c, out=outputs[::2])
+    np.subtract(np.subtract(b, c, out=b), d, out=outputs[1::2])
     return outputs

@@ -1,12 +1,12 @@
 """Whether what was outlined can be a lung nodule, and where its border is a guess."""
 
 import numpy as np
-from scipy import ndimage
 
 from lungcad.nodule.outline.boundary import MASS_MM, Boundary
 from lungcad.nodule.outline.lung_mask import AERATED_HU
 from lungcad.nodule.outline.network import WINDOW_HU
 from lungcad.nodule.voi import Voi, sample_hu
+from lungcad.numeric.regions import grown
 from lungcad.scan import Scan
 
 _MIN_BELIEF, _MIN_MASS_BELIEF = -1.0, 1.0
@@ -48,5 +48,7 @@ def border_warnings(voi: Voi, inside: np.ndarray) -> tuple[str, ...]:
 
 def _shell(inside: np.ndarray, voxels: int) -> np.ndarray:
     """A layer around the outline, clear of its blurred edge."""
-    rim = ndimage.binary_dilation(inside)
-    return ndimage.binary_dilation(rim, iterations=voxels) & ~rim
+    outer = rim = grown(inside)
+    for _ in range(voxels):
+        outer = grown(outer)
+    return outer & ~rim
