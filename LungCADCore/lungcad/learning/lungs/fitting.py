@@ -10,6 +10,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from lungcad.learning.lungs.chests import Chest
 from lungcad.learning.lungs.examples import draw_example
+from lungcad.learning.muon import orthogonal
 from lungcad.lungs.network import architecture
 from lungcad.progress import Progress, unwatched
 
@@ -64,17 +65,8 @@ def fit(network: UNet, chests: Sequence[Chest], steps: int, progress: Progress =
             for kernel, momentum in kernels.items():
                 assert kernel.grad is not None
                 direction = kernel.grad.lerp(momentum.lerp_(kernel.grad, 0.1), 0.9)
-                kernel.mul_(1 - 0.1 * rate).sub_(_orthogonal(direction.flatten(1)).view(kernel.shape), alpha=3 * rate)
+                kernel.mul_(1 - 0.1 * rate).sub_(orthogonal(direction), alpha=3 * rate)
         progress(step + 1, steps)
-
-
-def _orthogonal(matrix: torch.Tensor) -> torch.Tensor:
-    """A wide matrix with its singular values brought near 1, by Muon's five Newton-Schulz steps."""
-    x = matrix / (matrix.norm() + 1e-12)
-    for _ in range(5):
-        gram = x @ x.T
-        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
-    return x
 
 
 def export_weights(network: UNet) -> dict[str, np.ndarray]:

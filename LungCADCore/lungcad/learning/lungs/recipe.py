@@ -29,7 +29,7 @@ def save_network(
     """Write the weights with their recipe, their credit and their accuracy."""
     header = {
         "name": "Lung mask",
-        "recipe": recipe_digest([*_CODE, "lungs/network.py"], {"steps": steps}),
+        "recipe": recipe_digest([*_CODE, "learning/muon.py", "lungs/network.py"], {"steps": steps}),
         "settings": {"steps": steps},
         "training_data": _CREDIT,
         "accuracy": accuracy,
