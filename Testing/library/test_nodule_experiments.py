@@ -11,10 +11,11 @@ from sklearn.svm import SVC
 
 import lungcad
 from lungcad.learning.nodule.cases import read_cases
+from lungcad.learning.nodule.contour_trials import prepare_trial
 from lungcad.learning.nodule.lda import train_stepwise_lda
 from lungcad.learning.nodule.pca_svm import CAPACITIES, KERNELS, svm_scores
 from lungcad.learning.nodule.two_loop import two_loop
-from lungcad.nodule.request import ContourWeights
+from lungcad.nodule.request import WEIGHTS, ContourWeights
 from lungcad.nodule.score.model import load_score_model
 from lungcad.scan import Grid
 from lungcad.tables.table import read_table, write_table
@@ -183,6 +184,24 @@ def test_the_search_by_dice_widens_the_contour_to_wide_outlines_and_its_weights_
     nodule = lungcad.analyze_nodule(scan, (8, 18, 18), method="paper", weights=weights)
     assert read_table(tmp_path / "out" / "features.csv", []).rows[0].number("RA1") == nodule.features["RA1"]
     assert "is not the metrics.json" in refusal("features", "nodules", table, tmp_path / "other", "--weights", table)
+
+
+@pytest.mark.parametrize("method", ["paper", "learned"])
+def test_a_trial_on_its_crop_gives_the_features_of_a_click_on_the_whole_scan(cases, tmp_path, method):
+    case = read_cases(save(tmp_path / "t.csv", cases))[1]
+    scan = lungcad.Scan(sitk.ZeroFluxNeumannPad(case.read_scan().image, (30, 20, 25), (0, 0, 0)))
+    trial = prepare_trial(method, case, scan)
+    assert trial.scan.array.size < scan.array.size
+    clicked = lungcad.analyze_nodule(scan, case.point, method=method, age_years=60)
+    assert trial.features(WEIGHTS[method]) == pytest.approx(clicked.features, rel=1e-3, abs=1e-6, nan_ok=True)
+
+
+def test_dice_leaves_out_the_end_slices_of_an_image_that_stops_at_the_nodule(cases, tmp_path):
+    case = read_cases(save(tmp_path / "t.csv", cases))[1]
+    scan = case.read_scan()
+    slab = scan.crop((slice(15, 22), slice(None), slice(None)))
+    whole, cut = (prepare_trial("paper", case, image) for image in (scan, slab))
+    assert (whole.judged, cut.judged) == (slice(0, 36), slice(1, 6))
 
 
 def test_the_search_by_classification_is_judged_on_other_patients(cases, tmp_path):

@@ -54,6 +54,10 @@ class Voi:
     def to_position(self, index: tuple[int | np.integer, ...]) -> np.ndarray:
         return np.array([axis[i] for axis, i in zip(self.axes_pos, index, strict=True)])
 
+    def crop(self, box: tuple[slice, ...]) -> "Voi":
+        axes_pos = [axis[part] for axis, part in zip(self.axes_pos, box, strict=True)]
+        return Voi(self.hu[box], self.voxel_mm, axes_pos, self.grid.crop(box), self.in_scan[box])
+
     def distances_mm(self, pos: np.ndarray) -> np.ndarray:
         """Every voxel's distance from a position."""
         z, y, x = ((axis - at) ** 2 for axis, at in zip(self.axes_pos, pos, strict=True))

@@ -133,7 +133,8 @@ def evaluate(
     with output(out, "nodule-evaluation", [*files, *source.files], overwrite) as draft:
         if experiment == "weights":
             judging = contour_weights.Judging(merit, "learned" if outline == "learned" else "paper", one_space, seed)
-            metrics = contour_weights.search_weights(draft, source.cases(), judging, evaluations, jobs, progress_bar)
+            parts = contour_weights.split_patients(source.cases(), judging)
+            metrics = contour_weights.search_weights(draft, parts, judging, evaluations, jobs, progress_bar)
             finish(draft, facts, metrics, contour_weights.summary(metrics))
             return
         samples = source.samples(draft, jobs, progress_bar)

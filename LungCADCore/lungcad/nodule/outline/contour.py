@@ -6,6 +6,9 @@ one half gives the first variation of area (Merriman, Bence and Osher); the diff
 of squared curvature.
 """
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 from scipy import ndimage
 from scipy.special import expit
@@ -20,26 +23,48 @@ from lungcad.scan import Scan
 OUTSIDE = -10.0
 """The field's value far outside the surface."""
 _MAX_STEPS = 12
-_EDGE_HU = 25.0
 _SETTLED = 0.005
+"""The contour has settled when a step changes at most this share of its voxels."""
+_EDGE_HU = 25.0
+"""Our choice: a Laplacian of this size, in HU a square voxel, gives three quarters of the full force of an edge."""
+_SOFT_TISSUE_HU = 100
+"""Denser voxels are clipped, so that calcium within a nodule makes no edge."""
+_BAND = 0.47
+"""A voxel is near the surface while its blurred indicator is within this of one half: about two voxels either side."""
 
 
-def evolve(
-    voi: Voi, start: np.ndarray, weights: ContourWeights, allowed: np.ndarray, learned: np.ndarray | float
-) -> np.ndarray:
-    """The field of the settled contour: above zero inside.
+@dataclass(frozen=True, eq=False)
+class Start:
+    """Where a contour starts, and all that drives it apart from the weights."""
 
-    `allowed` is the lung mask, and `learned` the network's log odds of being inside.
+    voi: Voi
+    inside: np.ndarray
+    allowed: np.ndarray
+    """The lung mask."""
+    learned: np.ndarray | float = 0.0
+    """The network's log odds of being inside."""
+
+    @cached_property
+    def edge_force(self) -> np.ndarray:
+        """The first variation of the gradient's flux through the surface: the image's Laplacian, kept within ±1."""
+        return np.tanh(-ndimage.laplace(_blur(np.minimum(self.voi.hu, _SOFT_TISSUE_HU)), mode="nearest") / _EDGE_HU)
+
+
+def evolve(start: Start, weights: ContourWeights) -> np.ndarray:
+    """The field of the settled contour, on the start's VOI: above zero inside.
+
+    The factors 4 and 8 only bring the weights of continuity and curvature to the scale of the others.
     """
-    push = weights.learned * learned + weights.gradient * _edge_force(voi) + weights.balloon - weights.mask * ~allowed
-    field = np.where(start, -OUTSIDE, OUTSIDE).astype(np.float32)
+    push = weights.learned * start.learned + weights.gradient * start.edge_force + weights.balloon
+    push = push - weights.mask * ~start.allowed
+    field = np.where(start.inside, -OUTSIDE, OUTSIDE).astype(np.float32)
     for _ in range(_MAX_STEPS):
         near = _blur(expit(2 * field)) - 0.5
         force = push + 4 * weights.continuity * near
         if weights.curvature:
             force += 8 * weights.curvature * (np.sqrt(2) * near - _blur(near))
         # Away from the surface nothing changes sides: the contour moves, and never jumps.
-        moved = np.where(np.abs(near) < 0.47, force, np.sign(near) * np.maximum(np.sign(near) * force, 1))
+        moved = np.where(np.abs(near) < _BAND, force, np.sign(near) * np.maximum(np.sign(near) * force, 1))
         changed = np.count_nonzero((moved > 0) != (field > 0))
         field = moved.astype(np.float32)
         if changed <= _SETTLED * np.count_nonzero(field > 0):
@@ -65,8 +90,3 @@ def field_on_scan(scan: Scan, voi: Voi, field: np.ndarray) -> tuple[np.ndarray, 
 
 def _blur(values: np.ndarray) -> np.ndarray:
     return gaussian(values, 1.0, truncate=2.0, mode="nearest")
-
-
-def _edge_force(voi: Voi) -> np.ndarray:
-    """The first variation of the gradient's flux through the surface, which is the image's Laplacian."""
-    return np.tanh(-ndimage.laplace(_blur(np.minimum(voi.hu, 100)), mode="nearest") / _EDGE_HU)

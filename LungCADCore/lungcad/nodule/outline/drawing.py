@@ -8,7 +8,7 @@ import numpy as np
 from lungcad.errors import InputError, OutlineError
 from lungcad.nodule.outline.boundary import MASS_MM, REACH_MM, SURE, Boundary, BoundaryModel, find_boundary, follow_hint
 from lungcad.nodule.outline.clustering import cluster_object
-from lungcad.nodule.outline.contour import OUTSIDE, evolve, field_on_scan
+from lungcad.nodule.outline.contour import OUTSIDE, Start, evolve, field_on_scan
 from lungcad.nodule.outline.corrections import corrected
 from lungcad.nodule.outline.hint import Hint
 from lungcad.nodule.outline.lung_mask import AERATED_HU, local_lung_mask
@@ -29,6 +29,8 @@ _TUMOUR_HU, _AIR_HU = (-60, 200), -600
 _MASS_LOG_ODDS = 3.0
 """Enough to move the network's border by about one of its voxels."""
 _PAPER_HALF_WIDTHS_MM = (14.0, 24.0, 40.0)
+_PAPER_ROOM_VOXELS = 6
+"""How far the paper's contour may grow beyond the box around its start."""
 _NO_OUTLINE = "LungCAD could not outline a nodule here."
 
 
@@ -71,10 +73,17 @@ def draw_outline(
     doubts: tuple[str, ...] = ()
     if drawn:
         voi, field, doubts = _hinted_contour(scan, click_pos, weights, model, drawn)
-    elif weights.learned:
-        voi, field = _clicked_contour(scan, click_pos, weights, model, insist=bool(corrections.include))
     else:
-        voi, field = _paper_contour(scan, click_pos, weights, None)
+        start = clicked_start(scan, click_pos, weights, model, insist=bool(corrections.include))
+        voi, field = start.voi, evolve(start, weights)
+    outline = finished_outline(scan, voi, field, weights, corrections, box)
+    return replace(outline, warnings=doubts + outline.warnings)
+
+
+def finished_outline(
+    scan: Scan, voi: Voi, field: np.ndarray, weights: ContourWeights, corrections: Corrections, box: Box | None
+) -> Outline:
+    """The largest body of a settled contour, corrected and on the scan's grid, or else `OutlineError`."""
     if not (field > 0).any():
         raise OutlineError(_NO_OUTLINE)
     field = np.where(largest_object(field > 0) | (field <= 0), field, OUTSIDE)
@@ -85,16 +94,19 @@ def draw_outline(
     outline = _on_scan(scan, voi, field, box)
     if outline is None or not _is_outline(scan, outline):
         raise OutlineError(_NO_OUTLINE)
-    return replace(outline, warnings=doubts + border_warnings(voi, field > 0))
+    return replace(outline, warnings=border_warnings(voi, field > 0))
 
 
-def _clicked_contour(
-    scan: Scan, click_pos: np.ndarray, weights: ContourWeights, model: BoundaryModel, insist: bool
-) -> tuple[Voi, np.ndarray]:
+def clicked_start(
+    scan: Scan, click_pos: np.ndarray, weights: ContourWeights, model: BoundaryModel, insist: bool = False
+) -> Start:
+    """Where the contour starts after a click. Of the weights, it matters only whether `learned` and `mask` are zero."""
+    if not weights.learned:
+        return _paper_start(scan, click_pos, None)
     boundary = find_boundary(scan, click_pos, model)
     if not boundary.reaches(click_pos) or not (insist or is_plausible(scan, boundary)):
         raise OutlineError(_NO_OUTLINE)
-    return _learned_contour(scan, boundary, weights)
+    return _learned_start(scan, boundary, weights)
 
 
 def _hinted_contour(
@@ -104,9 +116,10 @@ def _hinted_contour(
     box, hint = drawn if isinstance(drawn, Box) else None, Hint.of(scan, drawn)
     with suppress(OutlineError):
         if weights.learned:
-            voi, field = _learned_contour(scan, _hinted_boundary(scan, click_pos, model, hint), weights, hint)
+            start = _learned_start(scan, _hinted_boundary(scan, click_pos, model, hint), weights, hint)
         else:
-            voi, field = _paper_contour(scan, click_pos, weights, box)
+            start = _paper_start(scan, click_pos, box)
+        voi, field = start.voi, evolve(start, weights)
         if (weights.learned or not _spills(field > 0)) and _is_outline(scan, _on_scan(scan, voi, field, box)):
             return voi, field, ()
     radii_mm = np.maximum(hint.radii_mm, scan.grid.spacing_mm)
@@ -137,9 +150,7 @@ def _is_only_fenced(scan: Scan, clicked: Boundary, box: Hint) -> bool:
     return bool(loose and is_clear and lung_share(scan, clicked) > 0.4)
 
 
-def _learned_contour(
-    scan: Scan, boundary: Boundary, weights: ContourWeights, hint: Hint | None = None
-) -> tuple[Voi, np.ndarray]:
+def _learned_start(scan: Scan, boundary: Boundary, weights: ContourWeights, hint: Hint | None = None) -> Start:
     margin_mm = MARGIN_MM + boundary.view.voxel_mm
     voi = cut_to_fit(scan, boundary.voxels_pos.min(axis=0) - margin_mm, boundary.voxels_pos.max(axis=0) + margin_mm)
     log_odds = boundary.at(voi.axes_pos)
@@ -147,7 +158,7 @@ def _learned_contour(
     if hint and start.any():
         log_odds += _mass_evidence(voi, start, hint, boundary.view.voxel_mm)
     allowed = local_lung_mask(voi) if weights.mask else np.ones_like(start)
-    return voi, evolve(voi, start, weights, allowed, log_odds)
+    return Start(voi, start, allowed, log_odds)
 
 
 def _mass_evidence(voi: Voi, inside: np.ndarray, hint: Hint, view_voxel_mm: float) -> np.ndarray | float:
@@ -163,9 +174,7 @@ def _mass_evidence(voi: Voi, inside: np.ndarray, hint: Hint, view_voxel_mm: floa
     return evidence * np.interp(view_voxel_mm, [1.3, 2.0], [0, _MASS_LOG_ODDS])  # from 25 to 45 mm
 
 
-def _paper_contour(
-    scan: Scan, click_pos: np.ndarray, weights: ContourWeights, box: Box | None
-) -> tuple[Voi, np.ndarray]:
+def _paper_start(scan: Scan, click_pos: np.ndarray, box: Box | None) -> Start:
     """The paper's VOI is the radiologist's. Without one, the VOI grows until it holds the clicked object."""
     for half_mm in _PAPER_HALF_WIDTHS_MM:
         voi = cut_to_fit(scan, click_pos - half_mm, click_pos + half_mm)
@@ -177,7 +186,8 @@ def _paper_contour(
             break
     if not _reaches(voi, start, click_pos):
         raise OutlineError(_NO_OUTLINE)
-    return voi, evolve(voi, start, weights, lung, 0.0)
+    room = bounding_box(start, _PAPER_ROOM_VOXELS)
+    return Start(voi.crop(room), start[room], lung[room])
 
 
 def _spills(inside: np.ndarray) -> bool:
