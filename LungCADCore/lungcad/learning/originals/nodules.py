@@ -1,39 +1,39 @@
 """The nodule tables and their crops, cut from LIDC-IDRI's DICOM files."""
 
-import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
-import pydicom
-import SimpleITK as sitk
 from scipy import ndimage
-from scipy.sparse.csgraph import connected_components
 
 from lungcad.errors import InputError
-from lungcad.learning.lidc.data import WHOLE_CHEST, in_test_share
+from lungcad.learning.lidc.data import CHEST_FOLDS, WHOLE_CHEST, in_test_share
 from lungcad.learning.originals.annotations import RATINGS, AnnotatedSeries, Annotation, read_annotations
+from lungcad.learning.originals.archive import Archived, copy_files, read_series
+from lungcad.learning.originals.chests import TEST_CHESTS, TRAINING_CHESTS, write_image
+from lungcad.learning.originals.grouping import MOST_READERS, group_outlines
 from lungcad.progress import Progress, unwatched
-from lungcad.scan import Grid, Scan
-from lungcad.scan.reading import read_scan
+from lungcad.scan import Scan
 from lungcad.tables.table import write_table
 
 COLUMNS = (
     *("nodule_id", "patient_id", "image", "mask", "click_L", "click_P", "click_S", "n_readers", "diameter_mm"),
     *("consensus_volume_mm3", "rating_class", *RATINGS, "diagnosis"),
 )
-_MOST_READERS = 4
+_TRAINING_CHESTS = 12
+"""Training holds its chests in memory. The shipped networks had as many."""
 _SLAB_PIXELS = 18
 _VOLUME_MM = 30.0
 """A slab has that many pixels beside the outlines and no slice beyond them. A volume has this much all round."""
 Reading = tuple[Annotation, np.ndarray]
-"""An annotation with its voxels."""
+"""An annotation with the indices of its voxels."""
 
 
 def prepare_nodules(dicom: Path, database: Path, out: Path, progress: Progress = unwatched) -> list[str]:
-    """Write `nodules/`, `scans/` and `chests/` into a data folder.
+    """Write `nodules/`, `scans/`, `chests/` and `test-chests/` into a data folder.
 
-    Every nodule gets a slab. The patients who are kept for testing also get 3D volumes, and their whole scan.
+    Every nodule gets a slab. The patients who are held out also get 3D volumes, and their scan in `test-chests/`.
+    Twelve of the others get theirs in `chests/`. Scans without nodules, and a patient's second scan, are not used.
     Confirmed diagnoses are not in the database, so that column stays empty.
 
     Parameters
@@ -56,65 +56,66 @@ def prepare_nodules(dicom: Path, database: Path, out: Path, progress: Progress =
     InputError
         If the database cannot be read, or none of its patients is there.
     """
-    present = [series for series in read_annotations(database) if (dicom / series.patient_id).is_dir()]
-    if not present:
-        raise InputError("The DICOM folder holds no folder named for a patient of LIDC-IDRI.")
+    first: dict[str, AnnotatedSeries] = {}
+    for series in read_annotations(database):
+        if series.annotations and (dicom / series.patient_id).is_dir():
+            first.setdefault(series.patient_id, series)
+    if not first:
+        raise InputError("The DICOM folder holds no folder named for a patient of LIDC-IDRI who has nodules.")
+    homes = _chest_folders(first)
     tables: dict[str, list[dict[str, object]]] = {"slabs": [], "volumes": []}
     left_out = []
-    for done, series in enumerate(present, start=1):
+    for done, (patient, series) in enumerate(first.items(), start=1):
         try:
-            scan = _keep_whole(series, _folder_of(dicom / series.patient_id, series.uid), out)
-            for readings in _nodules(series.annotations, scan.grid):
-                name = f"{series.patient_id}_a{readings[0][0].number:04}"
-                if len(readings) > _MOST_READERS:
-                    left_out.append(
-                        f"{name}: {len(readings)} outlines overlap, so the readers disagree on the nodules."
-                    )
-                    continue
-                for table in tables if _is_whole(series) else ["slabs"]:
-                    tables[table].append(_cut(scan, readings, out / "nodules", table, name))
+            archived = read_series(dicom / patient, series.uid)
+            nodules = _nodules(series, archived)
         except InputError as error:
-            left_out.append(f"{series.patient_id}: {error}")
-        progress(done, len(present))
+            left_out.append(f"{patient}: {error}")
+        else:
+            if patient == WHOLE_CHEST:
+                copy_files(archived.files, out / "scans" / patient)
+            elif patient in homes and not any(map(_why_unusable, nodules)):  # else a nodule would count as a false mark
+                write_image(archived.scan.image, out / homes[patient] / f"{patient}.nrrd")
+            for readings in nodules:
+                name = f"{patient}_a{readings[0][0].number:04}"
+                if reason := _why_unusable(readings):
+                    left_out.append(f"{name}: {reason}")
+                    continue
+                for table in tables if patient == WHOLE_CHEST or _is_held_out(patient) else ["slabs"]:
+                    tables[table].append(_cut(archived.scan, readings, out / "nodules", table, name))
+        progress(done, len(first))
     for table, rows in tables.items():
         write_table(out / "nodules" / f"{table}.csv", COLUMNS, rows)
     return left_out
 
 
-def _is_whole(series: AnnotatedSeries) -> bool:
-    return series.patient_id == WHOLE_CHEST or in_test_share(series.patient_id)
+def _is_held_out(patient: str) -> bool:
+    return CHEST_FOLDS[patient] is not None if patient in CHEST_FOLDS else in_test_share(patient)
 
 
-def _folder_of(patient: Path, uid: str) -> Path:
-    """The archive keeps each series in a folder of its own, beside radiographs."""
-    for folder, file in {path.parent: path for path in patient.rglob("*.dcm")}.items():
-        if pydicom.dcmread(file, specific_tags=["SeriesInstanceUID"]).get("SeriesInstanceUID") == uid:
-            return folder
-    raise InputError("The annotated series is missing.")
+def _chest_folders(patients: Collection[str]) -> dict[str, str]:
+    """Where whole scans go. Those for training are spread over the collection, to meet several scanners."""
+    others = [patient for patient in patients if patient != WHOLE_CHEST and not _is_held_out(patient)]
+    spread = others[:: max(len(others) // _TRAINING_CHESTS, 1)][:_TRAINING_CHESTS]
+    return dict.fromkeys(spread, TRAINING_CHESTS) | dict.fromkeys(filter(_is_held_out, patients), TEST_CHESTS)
 
 
-def _keep_whole(series: AnnotatedSeries, folder: Path, out: Path) -> Scan:
-    """Read the scan, and store it whole where training or testing needs that."""
-    scan = read_scan(folder, series.uid)
-    if series.patient_id == WHOLE_CHEST:
-        shutil.copytree(folder, out / "scans" / WHOLE_CHEST, copy_function=shutil.copyfile, dirs_exist_ok=True)
-    elif _is_whole(series):
-        _write(scan.image, out / "chests" / f"{series.patient_id}.nrrd")
-    return scan
+def _nodules(series: AnnotatedSeries, archived: Archived) -> list[list[Reading]]:
+    drawn = [one for one in series.annotations if one.contours]
+    groups = group_outlines([one.line(archived) for one in drawn], series.thickness_mm)
+    return [[(drawn[number], drawn[number].voxels(archived)) for number in group] for group in groups]
 
 
-def _nodules(annotations: Sequence[Annotation], grid: Grid) -> Iterator[list[Reading]]:
-    """Outlines that overlap are different readers' views of one nodule."""
-    readings = [(one, voxels) for one in annotations if one.contours and len(voxels := one.voxels(grid))]
-    if readings:
-        overlap = np.array([[np.isin(a, b).any() for _, b in readings] for _, a in readings])
-        count, groups = connected_components(overlap, directed=False)
-        yield from ([readings[i] for i in np.flatnonzero(groups == group)] for group in range(count))
+def _why_unusable(readings: Sequence[Reading]) -> str | None:
+    if len(readings) > MOST_READERS:
+        return f"{len(readings)} outlines touch, so the readers disagree on how many nodules there are."
+    votes = np.unique(np.vstack([voxels for _, voxels in readings]), axis=0, return_counts=True)[1]
+    return None if 2 * votes.max(initial=0) >= len(readings) else "No voxel lies inside half of the outlines."
 
 
 def _cut(scan: Scan, readings: Sequence[Reading], folder: Path, table: str, name: str) -> dict[str, object]:
     """Write a crop and its mask, in which bit r is reader r. Returns its row of the table."""
-    marked = [np.array(np.unravel_index(voxels, scan.grid.shape)).T for _, voxels in readings]
+    marked = [voxels for _, voxels in readings]
     margin = np.ceil(_VOLUME_MM / scan.grid.spacing_mm) if table == "volumes" else [0, _SLAB_PIXELS, _SLAB_PIXELS]
     spare = np.array(margin, int)
     low, high = np.maximum(np.vstack(marked).min(axis=0) - spare, 0), np.vstack(marked).max(axis=0) + spare + 1
@@ -123,8 +124,8 @@ def _cut(scan: Scan, readings: Sequence[Reading], folder: Path, table: str, name
     for reader, voxels in enumerate(marked):
         bits[tuple((voxels - low).T)] |= 1 << reader
     files = {"image": f"{table}/{name}.nrrd", "mask": f"{table}/{name}_mask.nrrd"}
-    _write(crop.image, folder / files["image"])
-    _write(crop.grid.image(bits), folder / files["mask"])
+    write_image(crop.image, folder / files["image"])
+    write_image(crop.grid.image(bits), folder / files["mask"])
 
     consensus = 2 * np.bitwise_count(bits) >= len(readings)
     depth_mm = ndimage.distance_transform_edt(np.pad(consensus, 1), crop.grid.spacing_mm)
@@ -142,8 +143,3 @@ def _cut(scan: Scan, readings: Sequence[Reading], folder: Path, table: str, name
         **{rating: ";".join(str(one.ratings[rating]) for one, _ in readings) for rating in RATINGS},
         "diagnosis": "",
     }
-
-
-def _write(image: sitk.Image, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    sitk.WriteImage(image, path, useCompression=True)

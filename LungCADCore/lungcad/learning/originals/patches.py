@@ -12,6 +12,7 @@ from lungcad.errors import InputError
 from lungcad.tables.table import write_table
 
 STORED_ORDER = ("NT", "PS", "PL", "CL1", "CL2", "CL3")
+"""The classes in the 1 x 6 cell array `EmphyPatch`. Each cell holds HU by row, column and patch."""
 _RUN_PIXELS = 6
 _LEAST_SHARED_RUNS = 20
 """Noise makes six pixels in a row all but unique. Patches that share this many such runs were cut from one place."""
