@@ -71,6 +71,7 @@ class ParenchymaLogic:
         return self.state.reference(CT)
 
     def set_ct(self, volume: Any) -> None:
+        """Choose the CT to analyse: a `vtkMRMLScalarVolumeNode` in HU, or None."""
         self.state.set_reference(CT, volume)
 
     @property
@@ -192,7 +193,22 @@ class ParenchymaLogic:
     # The work.
 
     def paint(self, *, allow_thick_slices: bool = False) -> ParenchymaResult:
-        """Paint and measure the CT, and return when that is done. For scripts."""
+        """Paint and measure the CT, and return when that is done. For scripts.
+
+        Parameters
+        ----------
+        allow_thick_slices
+            Whether to label slices over 3 mm thick.
+
+        Returns
+        -------
+        The result, which the scene also keeps.
+
+        Raises
+        ------
+        InputError
+            If no CT is chosen, and as `lungcad.label_parenchyma` does.
+        """
         self.painting_task(allow_thick_slices=allow_thick_slices)(Foreground())
         self.measuring_task()(Foreground())
         return self._required_result()

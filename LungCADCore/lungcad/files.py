@@ -18,7 +18,17 @@ class ResultsExistError(InputError):
 
 @contextmanager
 def written_whole(path: Path) -> Iterator[Path]:
-    """Yield a draft of the same name, which takes the place of `path` only if the block succeeds."""
+    """Write a file that appears whole or not at all.
+
+    Parameters
+    ----------
+    path
+        The file. Missing folders are made.
+
+    Yields
+    ------
+    A draft of the same name, which takes the place of `path` only if the block succeeds.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     with _scratch_folder(path.parent) as folder:
         draft = folder / path.name
@@ -28,10 +38,27 @@ def written_whole(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def results_folder(folder: Path, names: Collection[str], *, overwrite: bool = False) -> Iterator[Path]:
-    """Yield an empty draft folder, whose content moves into `folder` only if the block succeeds.
+    """Write a set of results that appears whole or not at all.
 
-    `names` are all the entries that the job can write. If `folder` holds any, `ResultsExistError` is raised at once.
-    With `overwrite` they all go instead, so that no stale file stays beside the new ones. Other files are left alone.
+    Parameters
+    ----------
+    folder
+        Where they go. Files that are not in `names` are left alone.
+    names
+        All the entries that the job can write.
+    overwrite
+        Whether to remove all of `names` that exist, so that no stale file stays beside the new ones.
+
+    Yields
+    ------
+    An empty draft folder, whose content moves into `folder` only if the block succeeds.
+
+    Raises
+    ------
+    ResultsExistError
+        At once, if `folder` holds any of `names` and `overwrite` is off.
+    InputError
+        If `folder` is a file, or cannot be written to.
     """
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, but the results need a folder.")

@@ -31,12 +31,39 @@ _field_types = cache(get_type_hints)
 
 
 def to_record(value: Any) -> dict[str, Any]:
-    """A dataclass, such as a `Case` or a `Nodule`, as JSON-able data with a format version."""
+    """Turn a result into plain data.
+
+    Parameters
+    ----------
+    value
+        One of LungCAD's dataclasses, such as a `Case` or a `Nodule`.
+
+    Returns
+    -------
+    A dictionary that JSON can hold, with a format version.
+    """
     return {"format": _FORMAT, "format_version": FORMAT_VERSION, "kind": type(value).__name__, "data": _encode(value)}
 
 
 def from_record(kind: type[T], record: Any) -> T:
-    """The inverse of `to_record`. Refuses a record that is damaged, foreign, newer or of another kind."""
+    """The inverse of `to_record`.
+
+    Parameters
+    ----------
+    kind
+        The class that the record should hold.
+    record
+        From this release or an earlier one.
+
+    Returns
+    -------
+    An instance of `kind`.
+
+    Raises
+    ------
+    InputError
+        If the record is damaged, holds another kind, or comes from a newer release.
+    """
     try:
         if record["format"] != _FORMAT or record["kind"] != kind.__name__:
             raise ValueError("it holds something else")

@@ -37,6 +37,8 @@ _UNKNOWN = {
 
 @dataclass(frozen=True)
 class FindingAssessment:
+    """One finding's category, risk and growth."""
+
     finding: Finding
     verdict: Verdict
     risk: Risk | None
@@ -66,6 +68,8 @@ class FindingAssessment:
 
 @dataclass(frozen=True)
 class Assessment:
+    """What a guideline makes of a case, and what it still needs to know."""
+
     verdict: Verdict
     """For the whole case."""
     findings: tuple[FindingAssessment, ...]

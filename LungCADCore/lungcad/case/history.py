@@ -48,6 +48,8 @@ class Visit:
 
 @dataclass(frozen=True)
 class History:
+    """What the prior scans show of one finding."""
+
     visits: tuple[Visit, ...] = ()
     """One for each prior, newest first. A typed size takes the place of the most recent."""
 

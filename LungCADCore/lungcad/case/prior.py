@@ -60,12 +60,39 @@ def add_prior(
 
 
 def remove_prior(case: Case, prior_id: str) -> Case:
-    """Drop one prior scan, and the comparisons with it."""
+    """Drop one prior scan, and the comparisons with it.
+
+    Parameters
+    ----------
+    case, prior_id
+        As `add_prior` returned them.
+
+    Returns
+    -------
+    A copy of the case.
+    """
     return _with_priors(case, [prior for prior in case.priors if prior.id != prior_id])
 
 
 def date_prior(case: Case, prior_id: str, study_date: date | None) -> Case:
-    """Give a prior its date, which may change their order. Raises `InputError` for one after the current scan."""
+    """Give a prior its date, which may change the order of the priors.
+
+    Parameters
+    ----------
+    case, prior_id
+        As `add_prior` returned them.
+    study_date
+        None if it is unknown.
+
+    Returns
+    -------
+    A copy of the case.
+
+    Raises
+    ------
+    InputError
+        If the date is later than the current scan's.
+    """
     priors = [_not_later(replace(p, study_date=study_date), case.scan) if p.id == prior_id else p for p in case.priors]
     return _with_priors(case, priors)
 
@@ -126,12 +153,39 @@ def accepted(comparison: Comparison | None) -> Comparison:
 
 
 def accept_match(finding: Finding) -> Finding:
-    """The reader takes the uncertain candidate on the most recent prior for the match."""
+    """The reader takes the uncertain candidate on the most recent prior for the match.
+
+    Parameters
+    ----------
+    finding
+        One whose `comparison` has a candidate.
+
+    Returns
+    -------
+    A copy of the finding, which is now matched.
+
+    Raises
+    ------
+    InputError
+        If there is no candidate.
+    """
     return replace(finding, comparison=accepted(finding.comparison), confirmed_new=False, typed_prior=None)
 
 
 def with_match(case: Case, finding_id: str, prior_id: str, match: Comparison) -> Case:
-    """The reader's match on any prior. On the most recent, it withdraws the call "new" and a typed size."""
+    """Record the reader's match on any prior.
+
+    Parameters
+    ----------
+    case, finding_id, prior_id
+        The case, and which finding is matched on which prior.
+    match
+        From `lungcad.case.reading.chosen_match`, or from `accepted`.
+
+    Returns
+    -------
+    A copy of the case. A match on the most recent prior withdraws the call "new" and a typed size.
+    """
     case = case.with_comparison(finding_id, prior_id, match)
     if prior_id != case.priors[0].id:
         return case

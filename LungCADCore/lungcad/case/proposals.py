@@ -39,7 +39,19 @@ def ranked_proposals(case: Case) -> tuple[Finding, ...]:
 
 
 def accept_proposal(case: Case, proposal_id: str, *, confirmed: bool = True) -> tuple[Case, str]:
-    """Make a proposal the next nodule of the case. Returns the case and the nodule's id."""
+    """Make a proposal the next nodule of the case.
+
+    Parameters
+    ----------
+    case, proposal_id
+        The case, and the id of one of its `proposals`.
+    confirmed
+        False if no reader has seen it, which makes its category provisional.
+
+    Returns
+    -------
+    A copy of the case, and the nodule's id.
+    """
     found = case.finding(proposal_id)
     fresh = case.new_finding(found.seed)
     finding = replace(found, id=fresh.id, name=fresh.name, confirmed=confirmed)
@@ -47,7 +59,17 @@ def accept_proposal(case: Case, proposal_id: str, *, confirmed: bool = True) -> 
 
 
 def reject_proposal(case: Case, proposal_id: str) -> Case:
-    """Drop a proposal, and keep a later search from bringing it back."""
+    """Drop a proposal, and keep a later search from bringing it back.
+
+    Parameters
+    ----------
+    case, proposal_id
+        The case, and the id of one of its `proposals`.
+
+    Returns
+    -------
+    A copy of the case.
+    """
     return replace(case.without_finding(proposal_id), rejected=(*case.rejected, case.finding(proposal_id).center))
 
 

@@ -38,6 +38,8 @@ QUESTIONS = _ABOUT_THE_CASE | ABOUT_A_NODULE
 
 @dataclass(frozen=True)
 class Question:
+    """An input that a category or a risk model lacks."""
+
     key: str
     text: str
     """Led by the nodule's name, if it is about one."""

@@ -52,11 +52,29 @@ def outline_finding(
     model: ModelChoice = None,
     anatomy: Anatomy | None = None,
 ) -> Finding:
-    """Compute the outline, measurements and score from the finding's seed, corrections and box.
+    """Outline, measure and score a finding from its seed, corrections and box.
 
-    An outline that the reader edited or imported is kept and scored again; set `nodule` to None to drop it.
-    Where no outline is found, `failure` says so. Other `InputError`s, such as a click outside the scan, are raised.
-    The scan's `anatomy`, if it is at hand, gives the lobe and saves the search for the side.
+    Parameters
+    ----------
+    scan
+        The current scan.
+    finding
+        An outline that the reader edited or imported is kept and scored again. Set `nodule` to None to drop it.
+    patient
+        Age and sex, for models that use them.
+    method, model
+        As for `lungcad.analyze_nodule`.
+    anatomy
+        The scan's, if it is at hand. It gives the lobe, and saves the search for the side.
+
+    Returns
+    -------
+    A copy of the finding. Where no outline is found, its `failure` says so.
+
+    Raises
+    ------
+    InputError
+        For other bad input, such as a click outside the scan.
     """
     if finding.nodule is not None and finding.nodule.outline_source == "user":
         return adopt_outline(scan, finding, finding.nodule.mask, patient, model=model, imported=finding.imported)
@@ -87,7 +105,23 @@ def adopt_outline(
 ) -> Finding:
     """Measure and score an outline that was edited, or brought from another tool.
 
-    Unless `imported` says which, it is taken for imported if the finding has never had an outline.
+    Parameters
+    ----------
+    scan, finding, patient, model
+        As for `outline_finding`.
+    mask
+        Non-zero inside the nodule, on any grid in the scan's space.
+    imported
+        Whether it comes from another tool. By default it does, if the finding has never had an outline.
+
+    Returns
+    -------
+    A copy of the finding with that outline.
+
+    Raises
+    ------
+    InputError
+        As `lungcad.measure_nodule` does.
     """
     if imported is None:
         imported = finding.nodule is None and finding.failure is None
@@ -149,7 +183,23 @@ def propose(
     model: ModelChoice = None,
     progress: Progress | None = None,
 ) -> Case:
-    """Outline the search's candidates, best first, as the case's proposals. Marked and rejected ones are left out."""
+    """Outline the search's candidates as a case's proposals.
+
+    Parameters
+    ----------
+    scan, case
+        The current scan and its case.
+    candidates
+        From `lungcad.find_nodules`, best first. Those that the reader has marked or rejected are left out.
+    method, model
+        As for `lungcad.analyze_nodule`.
+    progress
+        Told (done, total). Raise from it to cancel.
+
+    Returns
+    -------
+    A copy of the case, in which they replace the proposals of an earlier search.
+    """
     found, outlined = list(candidates), []
     for done, candidate in enumerate(found):
         (progress or unwatched)(done, len(found))
@@ -159,7 +209,19 @@ def propose(
 
 
 def locate(case: Case, anatomy: Anatomy | None) -> Case:
-    """Give each finding its side and automatic lobe, or with no anatomy take the lobe away. The reader's is kept."""
+    """Give each finding its side and automatic lobe.
+
+    Parameters
+    ----------
+    case
+        A lobe that the reader chose is kept.
+    anatomy
+        The current scan's. None takes the automatic lobes away.
+
+    Returns
+    -------
+    A copy of the case.
+    """
     return case.with_each(partial(_placed, anatomy=anatomy))
 
 
@@ -233,7 +295,21 @@ def compare_case(
 
 
 def measure_pairs(case: Case, scan: Scan, priors: Mapping[str, Scan], finding_id: str) -> Case:
-    """Measure a finding alike with its matches again, after its outline has changed. `priors` are by their ids."""
+    """Measure a finding alike with its matches again, after its outline has changed.
+
+    Parameters
+    ----------
+    case, scan
+        The case, and its current scan.
+    priors
+        The prior scans that are at hand, by their ids.
+    finding_id
+        The finding that changed.
+
+    Returns
+    -------
+    A copy of the case.
+    """
     finding = case.finding(finding_id)
     for prior_id, found in case.comparisons(finding).items():
         if found is not None and prior_id in priors:
@@ -251,9 +327,27 @@ def chosen_match(
     method: Method = "learned",
     model: ModelChoice = None,
 ) -> Comparison:
-    """The reader's click or outline on a prior, as a match for `with_match`. A click may raise `OutlineError`.
+    """Make the reader's click or outline on a prior into a match.
 
-    Without the current `scan` the two are not measured alike, and their change gets the published errors.
+    Parameters
+    ----------
+    scan
+        The current scan. Without it the two are not measured alike, and their change gets the published errors.
+    finding, patient
+        One of `case.findings`, and `case.patient`.
+    prior, mark
+        The earlier scan, and a point in its LPS millimetres or a mask in its space.
+    method, model
+        As for `lungcad.analyze_nodule`.
+
+    Returns
+    -------
+    The comparison, for `with_match`.
+
+    Raises
+    ------
+    OutlineError
+        If the click gives no outline.
     """
     age_years, sex = patient.age_years, patient.sex
     if isinstance(mark, sitk.Image):
@@ -274,7 +368,24 @@ def match_at(
     model: ModelChoice = None,
     scan: Scan | None = None,
 ) -> Finding:
-    """The finding with `chosen_match` on the most recent prior."""
+    """Match a finding at the reader's click on the most recent prior.
+
+    Parameters
+    ----------
+    prior, finding, patient, method, model, scan
+        As for `chosen_match`.
+    point
+        In the prior's LPS millimetres.
+
+    Returns
+    -------
+    A copy of the finding with that match, which withdraws the call "new" and a typed size.
+
+    Raises
+    ------
+    OutlineError
+        If the click gives no outline.
+    """
     match = chosen_match(scan, finding, prior, point, patient, method=method, model=model)
     return replace(finding, comparison=match, confirmed_new=False, typed_prior=None)
 

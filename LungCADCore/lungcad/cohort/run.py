@@ -27,6 +27,8 @@ _NOT_RUN = Outcome([{"status": "not run"}])
 
 @dataclass(frozen=True)
 class Summary:
+    """What a run over a cohort did, and where its table is."""
+
     analysis: Analysis
     table: Path
     rows: Rows

@@ -32,6 +32,8 @@ PARENCHYMA_FILES = (
 
 @dataclass(frozen=True)
 class Exported:
+    """What an export wrote."""
+
     report: Path
     """The page to open."""
     notes: tuple[str, ...]

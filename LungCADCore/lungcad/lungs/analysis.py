@@ -40,6 +40,8 @@ def find_anatomy(
 
     Parameters
     ----------
+    scan
+        CT in HU, in any orientation.
     labels
         The user's own lungs or lobes, on any grid: see `lungcad.lungs.imported`. They replace the automatic ones.
     lungs
@@ -101,6 +103,8 @@ def correct_fissure(scan: Scan, anatomy: Anatomy, name: FissureName, points: Arr
 
     Parameters
     ----------
+    scan, anatomy
+        The scan, and what `find_anatomy` found in it.
     name
         "right oblique", "right horizontal" or "left oblique". The lung's other fissure may move with it.
     points
@@ -141,6 +145,11 @@ def correct_fissure(scan: Scan, anatomy: Anatomy, name: FissureName, points: Arr
 def segment_lobes(scan: Scan) -> sitk.Image:
     """Segment the five lobes of a chest CT.
 
+    Parameters
+    ----------
+    scan
+        CT in HU, in any orientation.
+
     Returns
     -------
     SimpleITK.Image
@@ -160,6 +169,11 @@ def segment_lobes(scan: Scan) -> sitk.Image:
 
 def segment_airways(scan: Scan) -> sitk.Image:
     """Segment the trachea and the bronchi of a chest CT.
+
+    Parameters
+    ----------
+    scan
+        CT in HU, in any orientation.
 
     Returns
     -------

@@ -71,9 +71,23 @@ def labels_by(weights: Weights, scan: Scan) -> np.ndarray:
 
 
 def label_sides(mask: np.ndarray, scan: Scan) -> np.ndarray:
-    """A user's own lung or lobe mask, shaped like `scan.array`, as 1 right and 2 left.
+    """Tell right from left in a user's own mask.
 
-    Raises `InputError` if the mask is empty, or lies beside the lungs that the scan shows.
+    Parameters
+    ----------
+    mask
+        Non-zero in the lungs or lobes, and shaped like `scan.array`.
+    scan
+        CT in HU, in any orientation.
+
+    Returns
+    -------
+    A uint8 array of the same shape: 1 in the right lung, and 2 in the left.
+
+    Raises
+    ------
+    InputError
+        If the mask is empty, or lies beside the lungs that the scan shows.
     """
     overview = Overview.of(scan.axial(), shipped_weights())
     inside = overview.view(scan.grid.to_axial(mask))

@@ -83,6 +83,10 @@ def analyze_nodule(
         Where no outline can be drawn.
     InputError
         For other bad input, such as a point outside the scan.
+
+    References
+    ----------
+    Way et al., Medical Physics 2009;36:3086-3098, doi:10.1118/1.3140589. docs/nodule-method.md has what is added to it.
     """
     trained = trained or shipped_parts()
     outline, version = _outline(scan, point, method, corrections, box, weights, trained.boundary)

@@ -121,6 +121,8 @@ class _ReadAsDict:
 
 @dataclass(frozen=True, eq=False)
 class Nodule:
+    """An outline with its measurements, features and score. Points are LPS millimetres."""
+
     center: Point
     """The centroid, weighted by CT value."""
     mask: sitk.Image

@@ -77,7 +77,19 @@ class Painting:
         self.slice_count = len(self._unpainted)
 
     def paint(self, first: Point | None = None, threads: int | None = None) -> Generator[tuple[slice, ...], None, None]:
-        """Label the slices, outwards from an LPS point, and yield the box of each. Stop iterating to cancel."""
+        """Label the slices. Stop iterating to cancel.
+
+        Parameters
+        ----------
+        first
+            An LPS point, from whose slice the work spreads outwards.
+        threads
+            As for `label_parenchyma`.
+
+        Yields
+        ------
+        The box of each finished slice, in `label_array`.
+        """
         start = 0 if first is None else self._slicing.grid.to_index(first)[0]
         order = sorted(self._unpainted, key=lambda index: abs(index - start))
         threads = threads or min(os.cpu_count() or 1, _MOST_THREADS)
@@ -143,6 +155,8 @@ def label_parenchyma(
 
     Parameters
     ----------
+    scan
+        CT in HU, in any orientation.
     stride
         Pixels between the windows whose texture is classified. 1 gives each pixel its own.
     allow_thick_slices
@@ -170,6 +184,11 @@ def label_parenchyma(
         If the scan is too noisy or clipped; as `ThickSlicesError`, if its slices are too thick.
     InputError
         If it shows no lung, or an argument does not fit it.
+
+    References
+    ----------
+    Kim et al., Journal of Digital Imaging 2009;22:136-148, doi:10.1007/s10278-008-9147-7. docs/parenchyma-method.md has
+    what is added to it.
     """
     painting = Painting(
         scan, stride, allow_thick_slices, model=model, lungs=lungs, anatomy=anatomy, harmonise=harmonise
@@ -184,9 +203,25 @@ def label_parenchyma(
 def measure_densitometry(
     scan: Scan, *, lungs: sitk.Image | None = None, anatomy: Anatomy | bool = True
 ) -> ParenchymaResult:
-    """The numbers without labels, for slices of any thickness or quality.
+    """Measure the lungs without labelling them, in slices of any thickness or quality.
 
-    `lungs` and `anatomy` are as for `label_parenchyma`. Raises `InputError` if the scan shows no lung.
+    Parameters
+    ----------
+    scan, lungs, anatomy
+        As for `label_parenchyma`.
+
+    Returns
+    -------
+    A result without labels. Its `numbers` hold volumes, densities in HU and shares in percent.
+
+    Raises
+    ------
+    InputError
+        If the scan shows no lung.
+
+    References
+    ----------
+    docs/density.md defines each figure.
     """
     density = NormalisedScan(Slicing(scan), chosen_lungs(scan, lungs, anatomy))
     return measured(density, chosen_anatomy(density, anatomy, lungs), lungs)
@@ -195,7 +230,26 @@ def measure_densitometry(
 def with_segments(
     result: ParenchymaResult, scan: Scan, segmentation: sitk.Image, names: Mapping[int, str] | None = None
 ) -> ParenchymaResult:
-    """The result of this scan with numbers for each segment of a label image, such as lobes."""
+    """Measure the user's own regions, such as lobes.
+
+    Parameters
+    ----------
+    result, scan
+        A result, and the scan that gave it.
+    segmentation
+        A label image on any grid in the scan's space.
+    names
+        Each region's name by its label. By default the segmentation's own.
+
+    Returns
+    -------
+    A copy of the result, with the regions in `numbers.segments`.
+
+    Raises
+    ------
+    InputError
+        If the scan is another, or no region overlaps the lungs.
+    """
     if scan.grid.shape != result.grid.shape:
         raise InputError("This is not the scan that was analysed.")
     density = NormalisedScan(Slicing(scan), result.lung_array)

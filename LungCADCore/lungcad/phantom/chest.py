@@ -32,7 +32,7 @@ class Phantom:
     """`i + 1` in `nodules[i]`."""
 
     def nodule(self, kind: Kind) -> PlantedNodule:
-        """The first nodule of this kind."""
+        """The first planted nodule of this kind. Raises `StopIteration` if there is none."""
         return next(nodule for nodule in self.nodules if nodule.kind == kind)
 
 

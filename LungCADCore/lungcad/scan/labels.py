@@ -60,7 +60,24 @@ def is_lung_name(name: str) -> bool:
 
 
 def choose_segments(names: Mapping[int, str], choices: Collection[str]) -> list[int]:
-    """The labels with one of these names or numbers. Case is ignored, and * in a name stands for any text."""
+    """Choose segments by name or number.
+
+    Parameters
+    ----------
+    names
+        Each segment's name by its label.
+    choices
+        Names or labels. Case is ignored, and * in a name stands for any text.
+
+    Returns
+    -------
+    The chosen labels, in the order of `names`.
+
+    Raises
+    ------
+    SegmentChoiceError
+        If a choice fits no segment.
+    """
     chosen: set[int] = set()
     for choice in (str(choice).strip() for choice in choices):
         pattern = re.compile(".*".join(map(re.escape, choice.split("*"))), re.IGNORECASE)
@@ -141,9 +158,22 @@ def check_apart(parts: Sequence[Part]) -> None:
 
 
 def as_labels(image: sitk.Image) -> sitk.Image:
-    """A 3D image of unsigned labels. Raises `InputError` if the values cannot be labels.
+    """Make an image into plain labels.
 
-    Slicer's layers become one. A segment wholly inside another, such as a nodule's solid part, counts as that one.
+    Parameters
+    ----------
+    image
+        A label image, or Slicer's layers. A segment wholly inside another, such as a nodule's solid part, counts as
+        that one.
+
+    Returns
+    -------
+    A 3D image of unsigned 8- or 16-bit labels on the same grid.
+
+    Raises
+    ------
+    InputError
+        If the values are not whole numbers from 0 to 65535, or if segments overlap.
     """
     if image.GetNumberOfComponentsPerPixel() > 1:
         grid, parts = parts_of(image)

@@ -65,10 +65,28 @@ class TeachingSet:
     def with_scan(
         self, scan: Scan, marks: Mapping[str, np.ndarray], patient: str | None = None, lungs: sitk.Image | None = None
     ) -> "TeachingSet":
-        """Add a scan's marks (boolean arrays on its grid, by class name) in place of its earlier ones.
+        """Add a scan's marks in place of its earlier ones.
 
-        `patient` defaults to the one that the set already has for this scan, and then to DICOM's patient ID.
-        A scan with none of these is learnt from, but is kept out of cross-validation: see `needs_patient`.
+        Parameters
+        ----------
+        scan
+            CT in HU, in any orientation.
+        marks
+            For each class name, a boolean array shaped like `scan.array`.
+        patient
+            By default the one that the set already has for this scan, and then DICOM's patient ID. A scan with none of
+            these is learnt from, but is kept out of cross-validation: see `needs_patient`.
+        lungs
+            The user's own mask of the lungs.
+
+        Returns
+        -------
+        A new set.
+
+        Raises
+        ------
+        InputError
+            If nothing is marked in the lungs, or the class names cannot make a legend.
         """
         cutter, key = WindowCutter(scan, lungs), scan_key(scan)
         earlier = next((r.patient for r in self.regions if r.scan_key == key and r.has_patient), None)
@@ -89,13 +107,34 @@ class TeachingSet:
         return TeachingSet(tuple(region for region in self.regions if region.scan_key != key))
 
     def save(self, path: Path | str) -> None:
-        """Write the set. The file holds patient IDs and small pieces of the scans."""
+        """Write the set.
+
+        Parameters
+        ----------
+        path
+            An `.npz` file. It holds patient IDs and small pieces of the scans.
+        """
         header = {"regions": [(region.patient, region.scan_key, region.class_name) for region in self.regions]}
         write_model(Path(path), KIND, header, {f"windows{i}": region.windows for i, region in enumerate(self.regions)})
 
     @classmethod
     def load(cls, path: Path | str) -> "TeachingSet":
-        """Read a saved set."""
+        """Read a set.
+
+        Parameters
+        ----------
+        path
+            A file that `save` wrote, in this release or an earlier one.
+
+        Returns
+        -------
+        The set.
+
+        Raises
+        ------
+        InputError
+            If the file is damaged, holds something else, or comes from a newer release.
+        """
         file, size = read_model(Path(path), KIND), FeatureSettings.window
         try:
             regions = [

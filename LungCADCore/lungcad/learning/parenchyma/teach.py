@@ -38,9 +38,26 @@ class Lesson:
 
 
 def teach(marks: TeachingSet, name: str = "taught", *, progress: Progress | None = None) -> Lesson:
-    """Cross-validate by patient, then train on all the marks. Nothing is tuned on the held-out patients.
+    """Cross-validate an SVM by patient, then train it on all the marks. Nothing is tuned on the held-out patients.
 
-    A scan whose patient is unknown could be anybody's, so it is in no fold, and only the final model learns from it.
+    Parameters
+    ----------
+    marks
+        A scan whose patient is unknown could be anybody's, so it is in no fold, and only the final model learns from
+        it.
+    name
+        The model's name in the panel and in reports.
+    progress
+        Told (done, total) of each fold. Raise from it to cancel.
+
+    Returns
+    -------
+    The model, with the share of each class that it finds in held-out patients.
+
+    Raises
+    ------
+    InputError
+        If fewer than two classes are marked.
     """
     names = tuple(marks.counts())
     if len(names) < 2:

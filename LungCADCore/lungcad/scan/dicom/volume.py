@@ -18,12 +18,44 @@ from lungcad.scan.stacking import stack_slices
 
 
 def read_info(paths: Iterable[str | PathLike[str]]) -> ScanInfo:
-    """The facts of the CT series in these files, from their headers alone. Raises `InputError` if it is not CT."""
+    """Read the facts of a CT series from its headers alone.
+
+    Parameters
+    ----------
+    paths
+        DICOM files. Of several series, the one with most slices counts.
+
+    Returns
+    -------
+    Its slice thickness, kernel, dates and identifiers.
+
+    Raises
+    ------
+    InputError
+        If the files hold no CT series.
+    """
     return max(survey(map(Path, paths)).series, key=lambda series: len(series.frames)).info
 
 
 def read_dicom(path: Path, choice: str | int | None = None) -> Scan:
-    """Read the one CT series of a file or folder, or the chosen one."""
+    """Read a CT series. `lungcad.read_scan` calls this, and also checks that the values are HU.
+
+    Parameters
+    ----------
+    path
+        A DICOM file, or a folder that is searched at any depth.
+    choice
+        As `series` of `lungcad.read_scan`.
+
+    Returns
+    -------
+    The scan, in LPS millimetres.
+
+    Raises
+    ------
+    InputError
+        If no single series is chosen, or its slices are damaged, doubled or missing.
+    """
     series = survey(files_of(path)).choose(choice)
     if series.fault:
         raise InputError(series.fault)
