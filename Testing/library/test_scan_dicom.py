@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 
+import jpeg_ls
 import numpy as np
 import pydicom
 import pytest
@@ -70,6 +71,27 @@ def test_lossless_jpeg_and_jpeg_2000_read_back_unless_cut_short(tmp_path, compre
     assert_same_anatomy(read_scan(tmp_path), SCAN)
     recompressed_by_gdcm(write_series(SCAN, tmp_path), compressor, shorten=200)
     assert "cut off" in refusal(tmp_path)
+
+
+@pytest.mark.parametrize(("bits", "stored_bits"), [(16, 16), (12, 12), (12, 16)])
+def test_jpeg_ls_gives_the_same_values_and_refusals_on_any_number_of_threads(tmp_path, monkeypatch, bits, stored_bits):
+    def write(rows):
+        for path, plane in zip(write_series(SCAN, tmp_path), stored, strict=True):
+            dataset = pydicom.dcmread(path)
+            frame = jpeg_ls.encode_buffer((plane.view(np.uint16) & 2**bits - 1).tobytes(), *plane.shape, 1, bits)
+            dataset.add_new("PixelData", "OB", encapsulate([bytes(frame)]))
+            dataset.PixelRepresentation, dataset.BitsStored, dataset.HighBit = 1, stored_bits, stored_bits - 1
+            dataset.RescaleIntercept, dataset.Rows = 0, rows
+            dataset.file_meta.TransferSyntaxUID = uid.JPEGLSLossless
+            dataset.save_as(path)
+
+    stored = SCAN.array.clip(-2048, 2047).astype(np.int16)
+    for threads in (1, 3):
+        monkeypatch.setattr(sitk.ProcessObject, "GetGlobalDefaultNumberOfThreads", lambda count=threads: count)
+        write(stored.shape[1])
+        assert np.array_equal(read_scan(tmp_path).array, stored)
+        write(stored.shape[1] - 2)
+        assert "damaged" in refusal(tmp_path)
 
 
 def test_a_long_jpeg_series_is_read_in_order_for_a_windows_user_whose_name_is_not_ascii(tmp_path, monkeypatch):

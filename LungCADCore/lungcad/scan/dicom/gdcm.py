@@ -1,42 +1,58 @@
-"""Lossless JPEG, which is common in archives. Of what Slicer bundles, only SimpleITK's GDCM decodes it."""
+"""The JPEG family, by SimpleITK's GDCM: of the decoders that Slicer bundles, the only one that runs on threads."""
 
 import os
 import re
 import struct
 import tempfile
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from itertools import islice
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
 from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.encaps import encapsulate
-from pydicom.uid import UID, JPEGTransferSyntaxes, MultiFrameGrayscaleWordSecondaryCaptureImageStorage, generate_uid
+from pydicom.pixels import get_decoder
+from pydicom.uid import (
+    UID,
+    JPEG2000TransferSyntaxes,
+    JPEGLSTransferSyntaxes,
+    JPEGTransferSyntaxes,
+    MultiFrameGrayscaleWordSecondaryCaptureImageStorage,
+    generate_uid,
+)
+
+from lungcad.threads import thread_count
 
 _PIXEL_LAYOUT = ("Rows", "Columns", "BitsAllocated", "BitsStored", "PixelRepresentation")
-# Together these bound the memory in use: 64 slices of 512 x 512 take 32 MiB.
-_FRAMES_PER_FILE, _MOST_THREADS = 8, 8
 
 
-def decoded_by_gdcm(header: Dataset, syntax: UID, frames: Iterator[bytes]) -> Iterator[np.ndarray]:
-    """The stored values of each encoded frame, decoded on as many threads as SimpleITK may use."""
-    layout = {keyword: header[keyword].value for keyword in _PIXEL_LAYOUT}
-    threads = min(sitk.ProcessObject.GetGlobalDefaultNumberOfThreads(), _MOST_THREADS)
-    batches = iter(lambda: list(islice(frames, _FRAMES_PER_FILE)), [])
-    with ThreadPoolExecutor(threads) as pool:
-        while in_hand := list(islice(batches, threads)):
-            for stack in pool.map(partial(_decoded, layout, syntax), in_hand):
-                yield from stack
+def suits_gdcm(header: Dataset, syntax: UID, encoded: bytes) -> bool:
+    """Whether GDCM should decode a frame, rather than pydicom, whose decoders keep other threads waiting.
+
+    Where a frame and its file disagree in size, depth or sign, only pydicom refuses or mends it.
+    """
+    if syntax in JPEGTransferSyntaxes or not get_decoder(syntax).is_available:
+        return True
+    rows, columns, allocated, bits, signed = (header[keyword].value for keyword in _PIXEL_LAYOUT)
+    if not 8 < bits <= allocated == 16:
+        return False
+    if syntax in JPEGLSTransferSyntaxes:
+        # On one thread, pydicom's decoder is 1.4 times as fast. The bytes are the frame header (ISO 14495-1, C.2.2).
+        return thread_count() > 1 and b"\xff\xf7\0\x0b" + struct.pack(">BHHB", bits, rows, columns, 1) in encoded[:256]
+    # The SIZ segment (ISO 15444-1, A.5.1): the size without an offset, and one component with its sign and depth.
+    size, component = struct.pack(">IIQ", columns, rows, 0), struct.pack(">HB", 1, signed << 7 | bits - 1)
+    return syntax in JPEG2000TransferSyntaxes and encoded[8:24] == size and encoded[40:43] == component
 
 
-def _decoded(layout: dict[str, int], syntax: UID, frames: list[bytes]) -> np.ndarray:
-    """GDCM reads only files. It gets bare frames, so that it rescales nothing and no patient's details are written."""
+def decoded_by_gdcm(header: Dataset, syntax: UID, frames: Sequence[bytes]) -> np.ndarray:
+    """The stored values (frame, row, column).
+
+    GDCM reads only files. It gets bare frames, so that it rescales nothing and no patient's details are written.
+    """
     bare = Dataset()
-    for keyword, value in {**layout, "NumberOfFrames": len(frames)}.items():
-        setattr(bare, keyword, value)
+    for keyword in _PIXEL_LAYOUT:
+        setattr(bare, keyword, header[keyword].value)
+    bare.NumberOfFrames = len(frames)
     for encoded in frames:
         _check_stream(bare, syntax, encoded)
     bare.SamplesPerPixel, bare.PhotometricInterpretation, bare.HighBit = 1, "MONOCHROME2", bare.BitsStored - 1

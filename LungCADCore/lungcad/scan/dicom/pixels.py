@@ -3,22 +3,22 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, product
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 import pydicom
 from pydicom.dataset import Dataset
-from pydicom.encaps import generate_frames
+from pydicom.encaps import encapsulate, generate_frames
 from pydicom.pixels import as_pixel_options, get_decoder
-from pydicom.uid import JPEGTransferSyntaxes
 
 from lungcad.errors import InputError
-from lungcad.scan.dicom.gdcm import decoded_by_gdcm
+from lungcad.scan.dicom.gdcm import decoded_by_gdcm, suits_gdcm
 from lungcad.scan.dicom.headers import Frame, Instance, transfer_syntax
 from lungcad.scan.dicom.skim import UNDEFINED_LENGTH
+from lungcad.threads import threaded
 
-T = TypeVar("T")
-
+_FRAMES_AT_ONCE = 12
+"""Opening a file costs GDCM as much as decoding one more frame."""
 _INT16 = np.iinfo(np.int16)
 _USUAL_PADDING_HU = -3024
 
@@ -56,15 +56,17 @@ class _Decoder:
         syntax, files = self._syntax, map(self._pixel_data, instances)
         if not syntax.is_compressed:
             return chain.from_iterable(map(self._plain, files))
-        if syntax in JPEGTransferSyntaxes or not get_decoder(syntax).is_available:
-            split = (generate_frames(pixels, number_of_frames=self.count) for pixels in files)
-            return decoded_by_gdcm(self._header, syntax, self._counted(split))
-        decoded = (get_decoder(syntax).iter_array(pixels, raw=True, **self._options) for pixels in files)
-        return (array for array, _ in self._counted(decoded))
+        # A file with a frame too many must not make up for one with a frame too few.
+        split = (islice(generate_frames(pixels, number_of_frames=self.count), self.count) for pixels in files)
+        encoded = chain.from_iterable(split)
+        batches = iter(lambda: list(islice(encoded, _FRAMES_AT_ONCE)), [])
+        return chain.from_iterable(threaded(self._decoded, batches))
 
-    def _counted(self, files: Iterable[Iterable[T]]) -> Iterator[T]:
-        """A file with a frame too many must not make up for one with a frame too few."""
-        return chain.from_iterable(islice(frames, self.count) for frames in files)
+    def _decoded(self, frames: list[bytes]) -> Iterable[np.ndarray]:
+        if all(suits_gdcm(self._header, self._syntax, frame) for frame in frames):
+            return decoded_by_gdcm(self._header, self._syntax, frames)
+        options: dict[str, Any] = {**self._options, "number_of_frames": len(frames)}
+        return (array for array, _ in get_decoder(self._syntax).iter_array(encapsulate(frames), raw=True, **options))
 
     def _pixel_data(self, instance: Instance) -> bytes:
         if self._syntax.is_deflated:
