@@ -16,6 +16,7 @@ _DENSEST_LUNG_HU, _FAT_HU = -400, -100
 _RAMP = (0.4, 0.9)
 """Of the way from the nearby lung's density to fat's: where the wall starts, and where it is whole."""
 _BRIGHTEST_VESSEL_HU = 300
+"""A vessel's contrast is clipped here, so that large vessels do not outweigh small ones."""
 _NOISE_HU = 15
 """Contrast below this is not amplified, so that the grain in a bulla counts for little."""
 _NEIGHBOURHOOD = 7

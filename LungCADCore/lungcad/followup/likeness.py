@@ -12,10 +12,13 @@ from lungcad.scan import Grid, Point, Scan
 _SURROUNDINGS_MM = 42.0
 """As far as the outline network looks."""
 _LIKE_THICKNESS = 1.15
+"""Slices that differ by less than this ratio are left as they are."""
 _LIKE_BLUR_MM = 0.3
 """A smaller difference in sharpness is within the error of its estimate."""
 _FINE_MM, _COARSE_MM = 0.7, 2.0
+"""The two scales at which the steepness of edges is compared."""
 _TRIED_BLURS_MM = np.array([0, 0.4, 0.8, 1.3])
+"""The blurs that are tried. The matching one is interpolated between them."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,10 +13,14 @@ from lungcad.nodule.result import Nodule
 from lungcad.scan import Grid, Point, Scan
 
 _GREATEST_DIAMETER_RATIO = 2.0
+"""An eightfold change of volume. Beyond it, the reader must confirm the match."""
 _VESSEL_CONTRAST = 0.6
+"""Tissue that runs on from a candidate counts if it has this share of the candidate's contrast to the lung."""
 _VESSEL_ELONGATION = 1.6
+"""The ratio of the longest axis to the middle one above which a candidate may be a vessel."""
 _CHANGED_SHARE = 0.1
 _SITE_ERROR_MM = 2.5
+"""The least distance that is allowed between the predicted place and a match."""
 _TRACE = 0.4
 """The share of a structure's contrast that counts as its being there on the other scan."""
 

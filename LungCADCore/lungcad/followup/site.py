@@ -16,8 +16,11 @@ from lungcad.scan.checks import PADDING_BELOW_HU
 _SURROUNDINGS_MM = (20, 32)
 """The wider is tried where the nearer holds too few vessels."""
 _SEARCH_MM = 14
+"""How far from the registered place the vessels are matched."""
 _MARGIN_MM = 2
+"""The nodule and this margin are left out of the pattern, since the nodule may have changed."""
 _LEAST_VOXELS = 1000
+"""The least overlap at which a correlation is trusted."""
 _LEAST_CORRELATION = 0.5
 _LEAST_LEAD = 0.15
 """Over the best peak elsewhere."""

@@ -13,7 +13,9 @@ from lungcad.nodule.measure.description import Description
 from lungcad.numeric.correlation import correlate, peak
 
 _RANGE_HU = (-1000, 100)
+"""From air to soft tissue, so that calcium and contrast medium add no tissue."""
 _BLUR_REACH_MM = 2.0
+"""How far the scanner's blur carries tissue beyond an outline."""
 _LEAST_SHARE = 0.4
 """Of the tissue that the larger outline adds. True growth shows all of it as new, and a stray outline none."""
 

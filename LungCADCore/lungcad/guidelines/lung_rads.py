@@ -23,10 +23,13 @@ ADVICE = {
 _INCOMPLETE = "More images, or the prior scan for comparison, are needed."
 
 _GROWTH_MM = 1.5
+"""Lung-RADS's growth: more than this in mean diameter, within 12 months."""
 _LATE_YEAR_DAYS = 396
 """A yearly screen that is a month late still counts as within 12 months."""
 _PET_MM = 8
+"""Lung-RADS mentions PET/CT for a solid nodule or solid part of this size or more."""
 _JUXTAPLEURAL_MM = 10
+"""Lung-RADS's limit for a benign juxtapleural nodule."""
 _STEPS_DOWN = {"3": ("2", 6), "4A": ("3", 3)}
 """Category: the next one down, and after how many months."""
 

@@ -10,7 +10,9 @@ from scipy.special import ndtr, ndtri
 from lungcad.learning.roc import auc_estimate, checked_scores
 
 _MAX_CATEGORIES = 200
+"""More categories are merged, which bounds the number of thresholds to fit."""
 _MAX_LOG_SLOPE = 3.0
+"""A slope b beyond 1/20 to 20 means that the fit is running away."""
 
 
 @dataclass(frozen=True)

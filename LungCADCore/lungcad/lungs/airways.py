@@ -13,13 +13,19 @@ from lungcad.numeric.morphology import IN_SLICE, IN_VOLUME, Parts
 from lungcad.scan import Grid, Scan
 
 _AROUND_LUNGS_MM = np.array([30.0, 5.0, 5.0])
+"""The margin of the search around the lungs, by array axis. It is wide along the body, to take in the trachea."""
 _AIR_BELOW_HU = -700
 _TRACHEA_MM2 = (40, 900)
+"""The sections that a trachea can have: those of circles 7 and 34 mm wide."""
 _TRACHEA_FROM_MIDLINE_MM = 50
 _SEEDS = 3
+"""How many of the biggest tubes are tried as the trachea."""
 _WIDE_ABOVE_AIR_HU = 110
+"""The core of a wide airway is at most this much denser than the trachea's air."""
 _WIDE_WALL_HU = 450
+"""A wide airway is followed only where a ring of wall rises this far above its lumen."""
 _WALL_ABOVE_AIR_HU = 450
+"""Where the lumen of a wide airway ends: about halfway from air to soft tissue."""
 _WALL_FOOT_HU = 250
 """This far below the level at which the lumen ends, a drop is noise rather than the far side of a wall."""
 

@@ -14,9 +14,11 @@ from lungcad.lungs.lumen import ball_steps
 FRONT_MM = 2.5
 """The thickness of a front."""
 _LEAST_BRANCH_MM = 5.0
+"""To count, a branch must be this much longer than half its parent's radius."""
 _LEAK_RATIO, _LEAK_MM2 = 3.0, 40.0
 """Where a bronchus parts in three, the front is for a moment about three times as wide."""
 _LEAST_MAIN_BRONCHUS_MM2, _LEAST_MAIN_BRONCHUS_MM = 25.0, 10.0
+"""A main bronchus keeps at least this section, that of a circle 5.6 mm wide, over this length."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,9 +20,12 @@ _LINE_CHANCE = 0.55
 _GAINS = (-1.5, 1.0)
 """A voxel's gain is its wall in units of chance, less 1, within these limits."""
 _TOP_CREDIT = 1.5
+"""The most credit that a walk can save up, which limits the gap in a wall that it can cross."""
 _LEAST_BRANCH_GAIN = 3.0
 _CLAIMED_MM = 3.0
+"""A kept line claims the voxels this near, so that one bronchus is not traced twice."""
 _MOST_CANDIDATES = 200_000
+"""Bounds the time that a walk can take."""
 _UNMEASURED = np.iinfo(np.int16).min
 
 

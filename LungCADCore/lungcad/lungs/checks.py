@@ -12,10 +12,13 @@ _LEAST_SECTION_MM2 = 100.0
 _LARGEST_SECTION_MM2 = 100_000.0
 """A coronal slice through the largest chests shows some 650 cm2 of lung."""
 _LEAST_SHARE_OF_LARGEST = 0.02
+"""A part with less evidence than this share of the best part is a speck."""
 _LEAST_WALL_SHARE = 0.3
 """Of a lung's border. The rest may be where the field of view cuts it."""
 _BODY_FROM_HU = -500
+"""Halfway from air to water."""
 _DARKEST_AIR_HU = -1150
+"""Darker pixels are the scanner's padding, which is neither air nor body."""
 
 
 class NoLungError(InputError):

@@ -18,11 +18,13 @@ from lungcad.lungs.volume import LungVolume
 _LEAST_EXTENT_MM = (50.0, 80.0, 15.0)
 """Along L, P and S. A crop around a nodule is smaller."""
 _THICKEST_TRACED_MM = 6.0
+"""In thicker slices a fissure is not looked for."""
 _LEAST_SHARES = {RIGHT: 0.47, LEFT: 0.40}
 """Of both lungs' volume. The right usually has 0.50 to 0.57, and a lobe is up to half of its lung."""
 _LEAST_SEEN_SHARE = 0.25
 """A lung that may have lost a lobe must show this much of each fissure, as it has gaps between its segments too."""
 _MOST_DOUBT_MM = 30.0
+"""A partly scanned lung gets no lobes if the atlas cannot be placed in it more surely than this."""
 
 
 def divide_lung(

@@ -26,6 +26,7 @@ _NUMBERINGS = (
 _CIP_TYPE = 256
 """The Chest Imaging Platform adds this, times a type such as airway or vessel, to the number of a region."""
 _CIP_LAST_LUNG_REGION = 14
+"""The Chest Imaging Platform's region codes for lungs, lobes and thirds run from 1 to this."""
 _LOBES_BY_WORDS = {
     frozenset(words.split()): lobe
     for lobe, spellings in {

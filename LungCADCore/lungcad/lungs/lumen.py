@@ -13,7 +13,9 @@ MARGIN = 17
 """Voxels that the volume must have around any that is looked at."""
 
 _RAYS, _PLANES, _RAYS_IN_PLANE = 64, 32, 16
+"""Rays spread over the sphere around a voxel; the planes that are tried across an airway; and the rays of a ring."""
 _RADII_MM = np.array([1.2, 2, 2.8, 3.6, 4.6, 5.8, 7, 8.5, 10, 12, 14, MARGIN])
+"""Where each ray is sampled. The steps widen outwards, as wider airways have thicker walls."""
 _VOXELS_AT_ONCE = 256
 
 

@@ -25,7 +25,9 @@ UNSCANNED_HU = -1200
 AIR, DENSE, SIDE = range(3)
 """The order of the answers."""
 CONTEXT_MM = np.array([-18, -9, -3, 0, 3, 9, 18])
+"""How far from a plane lie those that the network sees with it. The shipped weights were trained with these."""
 OWN_PLANE = 3
+"""The place of 0 in `CONTEXT_MM`."""
 
 Weights = Mapping[str, np.ndarray]
 

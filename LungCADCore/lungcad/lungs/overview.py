@@ -28,10 +28,12 @@ SURE_LOG_ODDS = 3.0
 """A probability of 95%."""
 
 _WIDEST_STEP_MM = 6.0
+"""Slices farther apart are taken as separate pictures, and not as a volume."""
 _LEAST_DEPTH_MM = 60.0
 """Slices closer and more extensive than these two make a picture across them."""
 _TISSUE_FROM_HU = -800
 _SCOUT_STEP_MM = 21.0
+"""The step between the few planes that locate the lungs."""
 _MARGIN = 11
 """Voxels kept around the lungs that the scout finds: more than its step, and enough to show the ribs."""
 _PIXELS_AT_ONCE = 30_000

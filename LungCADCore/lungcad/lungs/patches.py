@@ -16,7 +16,9 @@ SLOPE_STEP = 1 / 6
 PATCH_REACH = 3
 """Samples from a patch's centre to its edge."""
 _WHOLE_VOTE = 100
+"""Votes are summed as 16-bit integers, in hundredths."""
 _SCORE_UNIT = 0.1
+"""Scores are stored in tenths of a standard deviation."""
 
 
 @dataclass(frozen=True, eq=False)

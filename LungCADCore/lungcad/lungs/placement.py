@@ -16,11 +16,13 @@ _HEIGHT_SCALE = (0.92, 0.13)
 _CARINA_SPREADS = 0.72
 """How far the carina lies above the lungs' centre, in standard deviations of their voxels: the mean of ten chests."""
 _APEX_ERROR_MM, _BASE_ERROR_MM, _CARINA_ERROR_MM, _MIDDLE_ERROR_MM = 5.0, 15.0, 9.0, 50.0
+"""The standard errors by which a least-squares fit weighs each landmark. The middle only steadies the fit."""
 _WHOLE_ERROR_MM = 4.0
 """What the atlas cannot have learnt, since its subjects' lungs are known only as affine images of one pair."""
 _CUT_ASIDE_ERROR_MM = 12.0
 """For a field of view that cuts through a face as large as the lung's greatest cross-section."""
 _TIP_SHARE = 0.002
+"""The apex and the base are where this share of the lung lies beyond, so that stray voxels do not move them."""
 
 
 @dataclass(frozen=True, eq=False)

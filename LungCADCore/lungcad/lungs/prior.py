@@ -17,8 +17,10 @@ from lungcad.scan.grid import Grid, Point
 Clicks = Mapping[FissureName, tuple[Point, ...]]
 
 _CLICK_ERROR_MM, _CLICK_REACH_MM = 0.7, 10.0
+"""The standard error of a reader's click, and the width of the Gaussian by which it bends the surface."""
 _LEAST_DOUBT_MM = 0.8
 _BRONCHUS_CLEARANCE_MM, _BRONCHUS_ERROR_MM = 6.0, 8.0
+"""A fissure is expected to pass this far from a bronchus, with this standard error."""
 _CROSSED_MM = 3.0
 
 

@@ -21,13 +21,17 @@ _ROUGHNESS_MM = 1.2
 _NEUTRAL_SCORE = 1.0
 """What a surface fitted to plain lung scores on average. Less than this counts against it."""
 _SCORE_RANGE = (-2.0, 7.0)
+"""Scores are clipped, so that no single patch decides a surface."""
 _WINDOW = np.arange(-10, 11)
+"""The heights, around the expected one, at which a cell looks for evidence."""
 _GROW_WITHIN_MM = 5.0
 _GROWING_ROUNDS, _SETTLING_ROUNDS, _DAMPING = 8, 5, 0.7
+"""A round moves only by the share `_DAMPING` towards its new estimate, so that the rounds do not oscillate."""
 _SEED_WAVES = (5, 8, 8)
 """How many surfaces grow at once. A later wave starts from patches that no earlier surface has reached."""
 _SEEDS_APART_MM, _LEAST_SEED_SCORE = 20.0, 2.5
 _SAME_SURFACE_MM = 5.0
+"""A patch this near to a surface that was already grown cannot seed another."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,19 +18,25 @@ from lungcad.lungs.votes import Layer, Network
 from lungcad.threads import threaded
 
 _SEARCH_MM, _SEARCH_STRIDE, _SEARCH_SLOPES, _SEARCH_MODES = 64, 2, 6, 40
+"""The wide search: its reach on either side of the atlas, its step in cells, its steps of tilt, and its modes."""
 _REFINE_MM, _REFINE_SLOPES = 22, 3
+"""The close fit: its reach on either side of the best surface, and its steps of tilt each way."""
 _TEMPERING = 0.6
 """For patches 8 mm apart, which overlap, and whose errors run on further still."""
 _RIVALS = 4
+"""The most surfaces that the wide search keeps."""
 _RIVAL_MERIT = 12.0
 """A rival that falls short by this much is believed e times less."""
 _FOUND_MERIT = 25.0
 """About the most that a surface reaches by chance, in a lung without that fissure."""
 _APART_MM = 8.0
 _CLEAR_OF_OBLIQUE_MM = 4.0
+"""The horizontal fissure is sought only this far above the oblique one, whose sheet would attract it."""
 _SNAP_MM, _SNAP_CELLS = 4, 1.5
+"""The largest last step onto the sheet, and the sigma of the blur that keeps those steps smooth."""
 _SEEN_SCORE, _GAP_SCORE = 2.5, 1.5
 _SEEN_ERROR_MM, _GAP_ERROR_MM = 2.0, 12.0
+"""The standard error of the surface where its sheet is seen, and where only a gap between vessels is."""
 
 Rivals = list[tuple[float, Surface]]
 """Surfaces that really differ, each after its merit; the best first."""

@@ -9,6 +9,7 @@ from lungcad.scan import Scan
 _LEAST_TUBE_HU_PER_MM2 = 12.0
 """About that of a vessel 1 mm wide. Noise in 1 mm voxels stays below it."""
 _ABOVE_LUNG_HU = 180
+"""A vessel is at least this much denser than the median of its lung, which changes with the breath."""
 _CORE_HU = -300
 _TUBE_WIDTH_MM = 3
 _CORE_WIDTH_MM = 7

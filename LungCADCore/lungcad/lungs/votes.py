@@ -34,8 +34,11 @@ TAPS_MM = {
 """The network's inputs: each of `Layer.channels` at these heights above a sample."""
 _FARTHEST_TAP_MM = 12
 _NEAR_MM, _FAR_MM = 2, 3
+"""A sheet must be brighter than the lung at these distances above and below it."""
 _LUNG_HU, _SOLID_HU = -800, -300
+"""The background where no plain lung is near, and the density above which tissue is not lung."""
 _LEAST_NOISE_HU = 5
+"""Added to the measured noise, so that nothing is divided by zero in a noiseless image."""
 _STRONG_TUBE = 5.0
 """In units of the lung's faintest vessels."""
 _DEPTH_BINS, _PLEURA_MM = 8, 6

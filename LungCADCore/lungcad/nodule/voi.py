@@ -14,6 +14,7 @@ from lungcad.scan import Grid, Point, Scan
 from lungcad.scan.checks import check_finite, check_hounsfield
 
 LIMITS_HU = (-1024.0, 3071.0)
+"""The range of 12-bit CT. A scanner's padding lies below it, and metal above."""
 _SAMPLE_MM = 70.0
 
 

@@ -7,6 +7,7 @@ from lungcad.numeric.resampling import along_axes
 _DAMPING = 0.01
 """Of the mean stiffness. It holds a node still where neither evidence nor bending says where it should go."""
 _ITERATIONS = 15
+"""A fixed number of iterations, since each step needs only to be about right."""
 
 
 class ThinPlate:

@@ -12,7 +12,9 @@ from numpy.typing import ArrayLike
 from scipy import ndimage
 
 IN_SLICE = np.pad(ndimage.generate_binary_structure(2, 1)[None], ((1, 1), (0, 0), (0, 0)))
+"""The four neighbours within a slice."""
 IN_VOLUME = ndimage.generate_binary_structure(3, 1)
+"""The six neighbours that share a face."""
 
 
 def dilate(mask: np.ndarray, radii: Sequence[float] = (1.5, 1.5)) -> np.ndarray:

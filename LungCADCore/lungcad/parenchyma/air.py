@@ -9,11 +9,15 @@ from lungcad.numeric.masks import bounding_box
 
 AIR_HU = -1000.0
 _PLAUSIBLE_HU = (-1150, -850)
+"""What air can read: within 150 HU of its true value."""
 _BODY_HU = -500
+"""Halfway from air to water."""
 _BLOCK_MM = 6
+"""Air is measured in squares this wide, whose medians are steady against noise."""
 _FEWEST_BLOCKS = 20
 _FEWEST_AIRWAY_PIXELS = 20
 _DOUBT_HU = 25
+"""Two readings of air that differ by less are taken to agree."""
 _AIRWAY_EXCESS_HU = 40
 """Scatter and partial volume make the large airways read about this much above the air around the body."""
 _CALIBRATED_AIRWAY_HU = (-1025, -905)

@@ -8,9 +8,11 @@ from lungcad.lungs.anatomy import SEEN, Anatomy
 from lungcad.scan import Scan
 
 _PATCH_MM = 25.0
+"""The fissure is cut into patches this wide, and each is judged by its median CT values."""
 _PATCH_POINTS = 150
 """Their median has a tenth of a voxel's noise, and ignores the vessels that cross the patch."""
 _OFFSETS_MM = np.arange(-8, 8.1, 0.5)
+"""Where the fissure is sought, along its normal."""
 _THICKEST_FISSURE = 11
 """In steps of `_OFFSETS_MM`."""
 _LEAST_RIDGE_HU = 20

@@ -23,9 +23,11 @@ MODEL_PIXEL_MM = 0.7
 NOISIEST_HU = 15.0
 """`feature_noise` near the top of what the models train on. A scan above it is smoothed down to it."""
 _SMOOTHINGS_MM = (0.0, 0.25, 0.35, 0.45, 0.6)
+"""The Gaussian sigmas that are tried. The needed one is interpolated between them, by its variance."""
 _SAMPLE_SLICES = 9
 _MARGIN_MM = 6
 _DARKEST_HU = -1300
+"""The scanner's padding is clipped here, below any noise in air."""
 _CLIPPED_DEPTH = 0.55
 """How far below the floor a clipped pixel lay on average, in SDs of the noise (a normal tail of about a quarter)."""
 

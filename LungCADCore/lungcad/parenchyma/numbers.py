@@ -15,6 +15,7 @@ from lungcad.parenchyma.tally import NOTHING, Tally
 from lungcad.scan import Scan
 
 AIR_TRAPPING_HU = -856
+"""The customary threshold for air trapping on expiration."""
 BOTH, SIDES, THIRDS = "both lungs", ("right", "left"), ("upper", "middle", "lower")
 
 

@@ -11,6 +11,7 @@ from lungcad.numeric.texture.window_runs import run_emphasis
 from lungcad.numeric.texture.windows import Windows, mean_and_sd, ratio
 
 LOWEST_HU, VESSEL_HU, TOP_HAT_HU, LOW_ATTENUATION_HU = -1024, -400, -748, -950
+"""The paper's: the range that it keeps as lung, the top of its top-hat image, and its threshold for clusters."""
 
 TEXTURE_FEATURES = (
     *("density_mean", "density_sd", "skewness", "kurtosis", "gradient_mean", "gradient_sd"),

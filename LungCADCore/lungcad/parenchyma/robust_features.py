@@ -12,6 +12,7 @@ from lungcad.numeric.texture.filters import blur, spread
 from lungcad.numeric.texture.windows import Windows
 
 _DENSITY_STEPS_HU = (-990, -965, -940, -910, -875, -830, -770)
+"""Soft thresholds from emphysema to dense normal lung."""
 _MEASURES = (
     "level",
     *(f"below_{-hu}" for hu in _DENSITY_STEPS_HU),

@@ -12,9 +12,13 @@ FREQUENCIES = np.linspace(0, 0.6, 13)
 TRAINING_MTF = np.array([1, 1, 0.99, 0.94, 0.85, 0.73, 0.6, 0.48, 0.37, 0.28, 0.2, 0.14, 0.09])
 """Measured in the same way on the training patches that show the chest wall. A test repeats the measurement."""
 _WIENER_FLOOR = 0.15
+"""Keeps the filter from raising frequencies of which the scan passes less than this share: they are mostly noise."""
 _ACROSS_MM = np.arange(-20, 21) * 0.25
+"""Where a profile is sampled across the edge: 5 mm to either side."""
 _ALONG_MM = np.array([-1.5, 0, 1.5])
+"""Each profile is the mean of three, this far along the edge."""
 _EDGE_HU = -450
+"""About halfway from lung to soft tissue."""
 _POINTS_PER_IMAGE = 400
 _FEWEST_PROFILES = 30
 

@@ -14,6 +14,7 @@ from lungcad.scan import Grid, Scan
 THICKEST_MM = 3.0
 _PIXEL_MM = (0.1, 4)
 _GAP_RATIO = 1.5
+"""Slices have gaps between them if they lie farther apart than this many times their thickness."""
 _ALWAYS_GAPPED_MM = 10.0
 """Without a known thickness, slices this far apart are taken for classic HRCT: no scanner's slices are thicker."""
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 _HU = np.arange(-1400, 1000)
+"""The bins of the histogram, 1 HU wide. Values beyond them count in the first or last."""
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from lungcad.learning.roc import auc
 # It starts near the textbook thresholds. The paper gives no start, bounds or number of trials: these are our choices.
 _START = np.log([[4, 0.7, 0.01], [10, 0.7, 0.01], [6, 0.95, 0.01], [6, 0.7, 0.15]])
 _BOUNDS = optimize.Bounds(np.log([2, 0.3, 1e-4]), np.log([100, 0.99, 0.8]))
+"""Our limits for F_in, F_out as a share of F_in, and the tolerance. The simplex moves in their logarithms."""
 _EVALUATIONS = 30
 
 

@@ -37,6 +37,7 @@ KERNELS: dict[str, dict[str, str | float]] = {
         for a, b in product((0.003, 0.01, 0.03, 0.1), (-1, -0.5, 0, 0.5))
     },
 }
+"""The paper's four kinds of kernel, in the numbers that it gives. Their settings are ours."""
 _ITERATIONS_A_NODULE = 20
 """High-degree polynomials on few components can take the solver millions of steps, and score badly even then."""
 

@@ -18,8 +18,10 @@ from lungcad.numeric.smoothing import gaussian
 from lungcad.numeric.texture.filters import spread
 
 CAP_HU = 400.0
+"""Values are clipped here, as they are in most of the 3D training volumes."""
 SOLID_HU = -300.0
 CALCIUM_HU = 200.0
+"""The customary threshold for calcium in a nodule."""
 _PAIRS_OF_AXES = np.triu_indices(3)
 
 

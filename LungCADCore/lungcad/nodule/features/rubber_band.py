@@ -14,6 +14,7 @@ from lungcad.numeric.interpolation import interpolate, rays
 from lungcad.numeric.texture.runs import find_runs
 
 LEVELS = 16
+"""The grey levels of the run-length matrices. The paper does not give its number."""
 _FULL_SCALE = 2400.0
 """The Sobel response that takes the top grey level. The kernel's weights add up to 4, so it is a step of 600 HU."""
 _MERIDIANS = np.arange(4) * np.pi / 4

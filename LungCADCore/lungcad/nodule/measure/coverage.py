@@ -10,6 +10,7 @@ _LEAST_FILL = 0.75
 _THICKEST_UNSTATED_MM = 5.0
 """Without a header, slices further apart than this may be thin ones with gaps, as in classic HRCT."""
 _THIN_ENOUGH_MM = 3.0
+"""Thicker slices measure only a nodule whose diameter is at least 2.5 times their excess over this."""
 _THICKEST_FOR_TYPE_MM = 5.0
 _CROPPED_MM = 10.0
 

@@ -16,7 +16,9 @@ from lungcad.numeric.masks import largest_object
 _LEAST_PEAK_HU = -420.0
 """What a solid part of 3 mm in typical ground glass reaches once blurred. Vessels and noise stay below it."""
 _NOISE_BLUR_MM = 0.4
+"""The sigma of the blur that keeps noise from passing for a solid part."""
 _VESSEL_MM = 1.8
+"""What is dense but narrower than this is taken for a vessel, and not for a solid part."""
 _RIM_MM = 1.5
 """How far beside solid tissue its own blur reaches within a slice."""
 _LEAST_HAZE = 0.1

@@ -22,11 +22,15 @@ from lungcad.numeric.smoothing import gaussian
 from lungcad.scan import Scan
 
 VOXEL_MM = 0.7
+"""About the usual pixel of a chest CT. One size for all scans keeps features comparable."""
 BAND_VOXELS = 15
 """The width of the band around the nodule in which texture is measured."""
 ATTACHED_HU = -350.0
+"""Denser tissue is a wall, a vessel or the pleura, and not lung or ground glass."""
 _MAX_VOXELS_ACROSS = 44
+"""A mass over 31 mm gets coarser voxels, so that it takes no longer."""
 _SPICULE_SHARE = 0.45
+"""The radius of the ball that opens a nodule, as a share of the nodule's inner radius. Spicules are thinner."""
 _DECIMALS = 5
 """Voxels that symmetry makes equal must fall on one side of the outline, whatever the rounding errors."""
 

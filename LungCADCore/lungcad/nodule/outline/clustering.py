@@ -8,8 +8,11 @@ from lungcad.nodule.voi import Voi
 from lungcad.numeric.regions import depth, object_nearest, opened
 
 MIN_CONTRAST_HU = 150.0
+"""Our choice: classes that are closer than this only split the noise of plain lung."""
 _OPENING_SHARE = 0.45
+"""The radius of the opening's ball, as a share of the object's inner radius. The paper gives no figure."""
 _CALCIUM_HU = 100.0
+"""Just above soft tissue."""
 
 
 def cluster_object(voi: Voi, lung: np.ndarray, click: np.ndarray) -> np.ndarray:

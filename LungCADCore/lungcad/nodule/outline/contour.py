@@ -23,6 +23,7 @@ from lungcad.scan import Scan
 OUTSIDE = -10.0
 """The field's value far outside the surface."""
 _MAX_STEPS = 12
+"""Our choice. A step moves the surface by two voxels at most, and the start is already close."""
 _SETTLED = 0.005
 """The contour has settled when a step changes at most this share of its voxels."""
 _EDGE_HU = 25.0

@@ -14,7 +14,9 @@ from lungcad.numeric.regions import ALL_NEIGHBOURS, depth
 from lungcad.scan import Scan
 
 _BRUSH_MM = 1.2
+"""The least radius that a click adds or removes."""
 _MAX_INCLUDE_MM = 10.0
+"""An include click takes in like tissue up to this far from it."""
 
 
 def corrected(scan: Scan, voi: Voi, field: np.ndarray, corrections: Corrections) -> tuple[Voi, np.ndarray]:

@@ -22,6 +22,7 @@ from lungcad.numeric.smoothing import gaussian
 from lungcad.scan import Point, Scan
 
 MIN_VOLUME_MM3 = 3.0
+"""That of a ball 1.8 mm wide. Anything smaller is no outline."""
 _SLACK_MM = 3.0
 """The gap that a reader may leave on each side of a lesion in a box that is meant to fit it."""
 _TUMOUR_HU, _AIR_HU = (-60, 200), -600
@@ -29,6 +30,7 @@ _TUMOUR_HU, _AIR_HU = (-60, 200), -600
 _MASS_LOG_ODDS = 3.0
 """Enough to move the network's border by about one of its voxels."""
 _PAPER_HALF_WIDTHS_MM = (14.0, 24.0, 40.0)
+"""The sizes of VOI that are tried in turn. The last holds twice the largest nodule of the paper, 37.5 mm."""
 _PAPER_ROOM_VOXELS = 6
 """How far the paper's contour may grow beyond the box around its start."""
 _NO_OUTLINE = "LungCAD could not outline a nodule here."

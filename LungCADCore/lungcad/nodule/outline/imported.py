@@ -15,6 +15,7 @@ from lungcad.scan.labels import as_labels, labels_on_grid
 
 MAX_IMPORTED_MM = 150.0
 _GAP_MM = 2.0
+"""Pieces with a narrower gap between them are one nodule."""
 _SPECK_MM3, _SPECK_VOXELS = 14.0, 2
 """A ball of 3 mm, the least that counts as a nodule; or a slip of the brush where voxels are large."""
 _MAX_PIECES = 200

@@ -8,10 +8,13 @@ from lungcad.numeric.regions import depth, opened
 from lungcad.numeric.resampling import resample
 
 AERATED_HU = -450.0
+"""About halfway from lung to soft tissue."""
 _COARSE_VOXELS = 20
+"""The closing runs on a copy of the VOI that is this many voxels wide, for speed."""
 _WALL_RADIUS_MM = 6.0
 """Tissue that holds a ball of this radius is no vessel or spicule."""
 _SKIN_MM = 1.5
+"""How far the wall's blurred edge reaches into the lung."""
 
 
 def local_lung_mask(voi: Voi) -> np.ndarray:

@@ -16,15 +16,18 @@ from lungcad.numeric.regions import grown, indices_of
 from lungcad.scan import Scan
 
 _BLUR_REACH_MM = 2.0
+"""How far the scanner's blur carries tissue to either side of an edge."""
 MARGIN_MM = _BLUR_REACH_MM + 1.5
 """How much lung the VOI must hold around the nodule."""
 _SOFT_TISSUE_HU = 35.0
+"""The density assumed for a solid nodule whose core is too small to reach its true value."""
 _THIN_MM = (1.5, 2.0)
 """The slice steps between which the correction fades out."""
 _RAYS = 160
 _HEIGHTS = np.linspace(-1, 1, 2 * _RAYS + 1)[1::2]
 _TURNS = np.arange(_RAYS) * np.pi * (3 - np.sqrt(5))
 _DIRECTIONS = np.stack([_HEIGHTS, *(np.sqrt(1 - _HEIGHTS**2) * f(_TURNS) for f in (np.sin, np.cos))])
+"""Unit vectors spread evenly over the sphere: a Fibonacci lattice, which turns by the golden angle."""
 
 
 def true_to_volume(scan: Scan, voi: Voi, field: np.ndarray) -> np.ndarray:

@@ -12,7 +12,9 @@ from lungcad.scan import Scan
 _MIN_BELIEF, _MIN_MASS_BELIEF = -1.0, 1.0
 """A doubtful mass is more often the aorta or the hilum, and the reader's box settles it."""
 _MIN_LUNG_SHARE = 0.25
+"""At least this much of what surrounds a lung nodule is aerated."""
 _TISSUE_HU = -150.0
+"""Just below fat."""
 _GUESSED_MM2 = 250.0
 """The foot of a nodule 18 mm wide. A smaller one's border follows from the pleura on either side of it."""
 

@@ -20,9 +20,12 @@ from lungcad.tables.table import write_table
 
 FILES = ("sweep.csv", "sweep.png")
 BINS = (16, 32, 64, 128, 160, 256, 384)
+"""Those of the paper's Table 3."""
 WINDOWS = (16, 32, 64)
+"""The paper's, in pixels."""
 GAMMAS = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 COSTS = (10.0, 30.0, 100.0, 300.0, 1000.0)
+"""With `GAMMAS`, a coarse grid over the ranges that the paper searched."""
 _FIGURES = ("overall_sensitivity", "overall_sensitivity_sd", "mean_sensitivity")
 
 
