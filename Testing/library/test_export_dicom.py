@@ -4,6 +4,7 @@ import json
 import logging
 import shutil
 import subprocess
+import sys
 import sysconfig
 from dataclasses import replace
 from datetime import date
@@ -327,6 +328,15 @@ def test_both_objects_say_what_the_results_are(tmp_path, series):
     for name in ("seg.dcm", "sr.dcm"):
         for notice in (RESEARCH_USE, MARKED_ONLY, SCORE_MEANING):
             assert notice.encode() in (tmp_path / name).read_bytes()
+
+
+def test_an_export_assesses_the_case_once(tmp_path, series, monkeypatch):
+    calls, case = [], case_on(series)
+    for name, module in list(sys.modules.items()):
+        if name.startswith("lungcad.export") and hasattr(module, "assess"):
+            monkeypatch.setattr(module, "assess", lambda case: calls.append(case) or assess(case))
+    export_nodules(tmp_path, series, case)
+    assert (tmp_path / "sr.dcm").exists() and len(calls) == 1
 
 
 @pytest.mark.parametrize("others", [True, False])

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydicom import config
 
-from lungcad.case import Case
+from lungcad.case import Assessment, Case, assess
 from lungcad.export.dicom_seg import dicom_segmentation
 from lungcad.export.dicom_source import NoDicomError, read_source
 from lungcad.export.dicom_sr import measurement_report
@@ -14,7 +14,12 @@ from lungcad.scan import Scan
 
 
 def write_dicom(
-    folder: Path, scan: Scan, segmentation: Segmentation, title: str, case: Case | None = None
+    folder: Path,
+    scan: Scan,
+    segmentation: Segmentation,
+    title: str,
+    case: Case | None = None,
+    assessment: Assessment | None = None,
 ) -> tuple[str, ...]:
     """Write `seg.dcm`, and `sr.dcm` given a case, where there is anything to put in them.
 
@@ -32,7 +37,8 @@ def write_dicom(
         if seg is not None:
             seg.save_as(folder / "seg.dcm", enforce_file_format=True)
         if case is not None and any(finding.size for finding in case.findings):
-            measurement_report(source, case, segmentation, seg).save_as(folder / "sr.dcm", enforce_file_format=True)
+            report = measurement_report(source, case, assessment or assess(case), segmentation, seg)
+            report.save_as(folder / "sr.dcm", enforce_file_format=True)
     if seg is not None and source.resampled:
         return (
             "The scan was resampled on reading, so seg.dcm has slices of its own in the source's frame of reference. "

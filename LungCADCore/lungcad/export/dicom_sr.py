@@ -9,7 +9,7 @@ from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 from pydicom.uid import generate_uid
 
-from lungcad.case import Case, Finding, FindingAssessment, assess
+from lungcad.case import Assessment, Case, Finding, FindingAssessment
 from lungcad.export.dicom_numbers import SCHEME, in_columns, nodule_numbers, own_code
 from lungcad.export.dicom_seg import fitted, new_series
 from lungcad.export.dicom_source import SourceSeries
@@ -30,9 +30,10 @@ _LOBES = {
 }
 
 
-def measurement_report(source: SourceSeries, case: Case, segmentation: Segmentation, seg: Dataset | None) -> Dataset:
+def measurement_report(
+    source: SourceSeries, case: Case, assessment: Assessment, segmentation: Segmentation, seg: Dataset | None
+) -> Dataset:
     """One measurement group for each nodule that has a size. `seg` is the DICOM form of `segmentation`."""
-    assessment = assess(case)
     device = hd.sr.DeviceObserverIdentifyingAttributes(_DEVICE_UID, name=f"{SOFTWARE} {__version__}")
     observer = hd.sr.ObservationContext(observer_device_context=hd.sr.ObserverContext(codes.DCM.Device, device))
     groups = _groups(source, assessment.findings, segmentation, seg)

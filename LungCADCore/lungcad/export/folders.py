@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from lungcad.case import Case, assess
+from lungcad.case import Assessment, Case, assess
 from lungcad.errors import InputError
 from lungcad.export.nodule_data import NODULE_COLUMNS, nodule_content, nodule_row
 from lungcad.export.nodule_page import nodule_page
@@ -22,6 +22,7 @@ from lungcad.files import results_folder
 from lungcad.parenchyma.maps import DENSITY_LEGEND, RESPONSE_LEGEND
 from lungcad.parenchyma.result import ParenchymaResult
 from lungcad.scan import Scan
+from lungcad.threads import side_by_side
 
 NODULE_FILES = ("report.html", "report.txt", "nodules.json", "nodules.csv", "nodules.seg.nrrd", "seg.dcm", "sr.dcm")
 PARENCHYMA_FILES = (
@@ -77,14 +78,15 @@ def export_nodules(
     """
     with results_folder(Path(folder), NODULE_FILES, overwrite=overwrite) as draft:
         assessment, segmentation = assess(case), nodule_segments(scan.grid, case)
-        if segmentation.segments:
-            write_seg_nrrd(draft / "nodules.seg.nrrd", segmentation)
-        notes = write_dicom_objects(draft, scan, segmentation, "nodules", case)
+        notes, page = side_by_side(
+            lambda: _write_outlines(draft, scan, segmentation, case, assessment),
+            lambda: nodule_page(scan, case, assessment, prior, show_patient_name),
+        )
         content = nodule_content(case, assessment) | {"export_notes": notes}
         write_results(draft / "nodules.json", "nodules", scan, content)
         write_rows(draft / "nodules.csv", NODULE_COLUMNS, [nodule_row(case, one) for one in assessment.findings])
-        (draft / "report.txt").write_text(report_text(case) + "\n", encoding="utf-8", errors="replace")
-        write_page(draft / "report.html", nodule_page(scan, case, assessment, prior, show_patient_name))
+        (draft / "report.txt").write_text(report_text(case, assessment) + "\n", encoding="utf-8", errors="replace")
+        write_page(draft / "report.html", page)
     return Exported(Path(folder, "report.html"), notes)
 
 
@@ -119,33 +121,52 @@ def export_parenchyma(
     if not same_voxels(result.grid, scan.grid):
         raise InputError("The labels do not lie on this scan's voxels. Was the scan moved or replaced since?")
     with results_folder(Path(folder), PARENCHYMA_FILES, overwrite=overwrite) as draft:
-        write_seg_nrrd(draft / "lungs.seg.nrrd", lung_segments(result))
-        for name, array, legend in (
-            ("density.seg.nrrd", result.density_array, DENSITY_LEGEND),
-            ("response.seg.nrrd", result.response_array, RESPONSE_LEGEND),
-        ):
-            if array is not None:
-                write_seg_nrrd(draft / name, threshold_segments(result, array, legend))
-        if result.has_labels:
-            write_seg_nrrd(draft / "parenchyma.seg.nrrd", class_segments(result))
-            # With a single layer, the two formats differ in name alone.
-            shutil.copyfile(draft / "parenchyma.seg.nrrd", draft / "labels.nrrd")
-            notes = write_dicom_objects(draft, scan, class_segments(result), "parenchyma")
-        else:
-            notes = write_dicom_objects(draft, scan, lung_segments(result), "lungs")
+        notes, page = side_by_side(
+            lambda: _write_labels(draft, scan, result), lambda: parenchyma_page(scan, result, show_patient_name)
+        )
         content, rows = parenchyma_content(result) | {"export_notes": notes}, parenchyma_rows(result)
         write_results(draft / "parenchyma.json", "parenchyma", scan, content)
         write_rows(draft / "parenchyma.csv", list(rows[0]), rows)
-        write_page(draft / "report.html", parenchyma_page(scan, result, show_patient_name))
+        write_page(draft / "report.html", page)
     return Exported(Path(folder, "report.html"), notes)
 
 
+def _write_outlines(
+    draft: Path, scan: Scan, segmentation: Segmentation, case: Case, assessment: Assessment
+) -> tuple[str, ...]:
+    if segmentation.segments:
+        write_seg_nrrd(draft / "nodules.seg.nrrd", segmentation)
+    return write_dicom_objects(draft, scan, segmentation, "nodules", case, assessment)
+
+
+def _write_labels(draft: Path, scan: Scan, result: ParenchymaResult) -> tuple[str, ...]:
+    write_seg_nrrd(draft / "lungs.seg.nrrd", lung_segments(result))
+    for name, array, legend in (
+        ("density.seg.nrrd", result.density_array, DENSITY_LEGEND),
+        ("response.seg.nrrd", result.response_array, RESPONSE_LEGEND),
+    ):
+        if array is not None:
+            write_seg_nrrd(draft / name, threshold_segments(result, array, legend))
+    if not result.has_labels:
+        return write_dicom_objects(draft, scan, lung_segments(result), "lungs")
+    classes = class_segments(result)
+    write_seg_nrrd(draft / "parenchyma.seg.nrrd", classes)
+    # With a single layer, the two formats differ in name alone.
+    shutil.copyfile(draft / "parenchyma.seg.nrrd", draft / "labels.nrrd")
+    return write_dicom_objects(draft, scan, classes, "parenchyma")
+
+
 def write_dicom_objects(
-    folder: Path, scan: Scan, segmentation: Segmentation, title: str, case: Case | None = None
+    folder: Path,
+    scan: Scan,
+    segmentation: Segmentation,
+    title: str,
+    case: Case | None = None,
+    assessment: Assessment | None = None,
 ) -> tuple[str, ...]:
     """Write `seg.dcm`, and `sr.dcm` given a case, if the scan came from DICOM. Returns notes for the user."""
     if not scan.info.sources:
         return ()
     from lungcad.export.dicom import write_dicom
 
-    return write_dicom(folder, scan, segmentation, title, case)
+    return write_dicom(folder, scan, segmentation, title, case, assessment)

@@ -1,6 +1,6 @@
 """Methods paragraphs for a paper, which describe only what was done for this result."""
 
-from lungcad.case import Case, assess
+from lungcad.case import Assessment, Case
 from lungcad.export.wording import RELEASE, class_title, score_meanings
 from lungcad.parenchyma.legend import STRUCTURE
 from lungcad.parenchyma.remarks import AUTOMATIC_LOBES
@@ -13,9 +13,8 @@ _OUTLINES = {
 }
 
 
-def nodule_methods(case: Case) -> str:
+def nodule_methods(case: Case, assessment: Assessment) -> str:
     nodules = [finding.nodule for finding in case.findings if finding.nodule]
-    assessment = assess(case)
     sentences = [f"Nodules were {_identified(case)} and measured with {RELEASE}."]
     if nodules:
         ways = " or ".join(dict.fromkeys(_OUTLINES[nodule.outline_source] for nodule in nodules))

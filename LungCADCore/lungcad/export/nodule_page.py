@@ -81,7 +81,7 @@ def nodule_page(
         _summary(case, major, minor),
         *(_nodule(scan, case, assessment, one, priors, number) for number, one in enumerate(major, 1)),
         _minor_nodules(scan, assessment, minor),
-        colophon(scan, nodule_versions(case), nodule_methods(case)),
+        colophon(scan, nodule_versions(case), nodule_methods(case, assessment)),
     )
 
 

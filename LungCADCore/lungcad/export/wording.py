@@ -15,19 +15,21 @@ RELEASE = f"{SOFTWARE} {__version__}"
 _NOTICEABLE_MM = 0.3
 
 
-def report_text(case: Case) -> str:
+def report_text(case: Case, assessment: Assessment | None = None) -> str:
     """Word a case for a radiology report.
 
     Parameters
     ----------
     case
-        It is assessed afresh, by `lungcad.case.assess`.
+        The nodules, and what was said of them and of the patient.
+    assessment
+        `lungcad.case.assess(case)`, if the caller has it already.
 
     Returns
     -------
     Plain text: one line a nodule, the worst first, then the conclusion, the reader's impression and the notices.
     """
-    assessment = assess(case)
+    assessment = assessment or assess(case)
     lines = [nodule_line(case, assessed, assessment.verdict.notes) for assessed in assessment.worst_first]
     if assessment.verdict.category is not None:
         lines.append(f"Overall: {verdict_text(assessment.verdict)}")
