@@ -4,7 +4,10 @@ from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
+import pydicom
+import SimpleITK as sitk
 from pydicom import Dataset, FileMetaDataset, dcmwrite
+from pydicom.encaps import encapsulate, generate_frames
 from pydicom.uid import CTImageStorage, EnhancedCTImageStorage, ExplicitVRLittleEndian, generate_uid
 from pydicom.valuerep import format_number_as_ds
 
@@ -126,3 +129,16 @@ def save(datasets, folder, syntax=ExplicitVRLittleEndian, prefix="slice"):
 def write_series(scan, folder, **attributes):
     """Write a scan as classic CT files, and return their paths. Keywords are as for `ct_slices`."""
     return save(ct_slices(scan, **attributes), folder)
+
+
+def recompressed_by_gdcm(paths, compressor, shorten=0):
+    """Compress files in place as "JPEG" (lossless) or "JPEG2000", and return their transfer syntax."""
+    for path in paths:
+        dataset = pydicom.dcmread(path)
+        sitk.WriteImage(sitk.GetImageFromArray(dataset.pixel_array), path, useCompression=True, compressor=compressor)
+        donor = pydicom.dcmread(path)
+        (frame,) = generate_frames(donor.PixelData, number_of_frames=1)
+        dataset.add_new("PixelData", "OB", encapsulate([frame[: len(frame) - shorten]]))
+        dataset.file_meta.TransferSyntaxUID = donor.file_meta.TransferSyntaxUID
+        dataset.save_as(path)
+    return dataset.file_meta.TransferSyntaxUID

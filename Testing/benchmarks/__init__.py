@@ -6,6 +6,7 @@ A benchmark is a file in this folder whose docstring says what it times, and who
 """
 
 import multiprocessing
+import os
 import statistics
 import time
 from collections.abc import Callable
@@ -29,6 +30,8 @@ class Timing:
     peer_s: float | None = None
     target: float | None = None
     """The least ratio of the peer's time to ours."""
+    cpu_s: float | None = None
+    """Our CPU time, where `ours_s` is wall time."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,12 @@ def seconds(work: Callable[[], object], repeat: int = 1, clock: Callable[[], flo
         work()
         times.append(clock() - start)
     return statistics.median(times)
+
+
+def wall_and_cpu(work: Callable[[], object], repeat: int = 1) -> tuple[float, float]:
+    """The median wall time of `work`, and its mean CPU time, with that of the processes that it starts and awaits."""
+    start = sum(os.times()[:4])
+    return seconds(work, repeat, time.perf_counter), (sum(os.times()[:4]) - start) / repeat
 
 
 def peak_bytes(work: Callable[..., object], *arguments: object) -> int:

@@ -24,10 +24,11 @@ def cells(row: Timing | Memory) -> list[str]:
         if row.limit_bytes is None:
             return measured
         return [*measured, f"{row.limit_bytes / 2**20:.0f} MiB", verdict(row.peak_bytes <= row.limit_bytes)]
+    ours = duration(row.ours_s) + ("" if row.cpu_s is None else f" wall, {duration(row.cpu_s)} CPU")
     if row.peer_s is None:
-        return [row.work, duration(row.ours_s)]
+        return [row.work, ours]
     ratio = row.peer_s / row.ours_s
-    measured = [row.work, duration(row.ours_s), row.peer, duration(row.peer_s), f"{ratio:,.2f}x"]
+    measured = [row.work, ours, row.peer, duration(row.peer_s), f"{ratio:,.2f}x"]
     return measured if row.target is None else [*measured, f"{row.target:.3g}x", verdict(ratio >= row.target)]
 
 

@@ -27,4 +27,7 @@ def run():
     scan = thin_chest()
     ours_s, peer_s = seconds(partial(find_anatomy, scan)), hessian_seconds(scan, lung_labels(scan))
     yield Timing(f"Anatomy, {len(scan.array)} slices", ours_s, HESSIAN_PEER, peer_s, target=2)
+    dense = with_slices(scan, 4 * len(scan.array))
+    dense_s = seconds(partial(find_anatomy, dense))
+    yield Timing(f"The same chest in {len(dense.array):,} slices", dense_s, "four times ours", 4 * ours_s, target=1)
     yield Memory("Read the scan and find its anatomy", peak_bytes(read_and_find), 5 * scan.array.nbytes)

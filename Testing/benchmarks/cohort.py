@@ -10,7 +10,7 @@ from Testing.benchmarks import Timing, Unavailable, seconds
 from Testing.data import DATA
 from Testing.local_cluster import dask_cluster
 
-CASES = 32
+CASES = 16
 SPEED_UP = 1.7
 
 

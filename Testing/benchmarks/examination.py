@@ -1,7 +1,6 @@
 """A whole examination on all cores, in wall time: read, anatomy, search, outlines, painting and both reports."""
 
 import tempfile
-import time
 from pathlib import Path
 
 import lungcad
@@ -9,7 +8,7 @@ from lungcad.case import with_unconfirmed
 from lungcad.case.reading import locate, propose, read_case
 from lungcad.export import export_nodules, export_parenchyma
 from lungcad.lungs import lung_labels
-from Testing.benchmarks import Memory, Timing, Unavailable, peak_bytes, seconds
+from Testing.benchmarks import Memory, Timing, Unavailable, peak_bytes, wall_and_cpu
 from Testing.benchmarks._hessian import HESSIAN_PEER, hessian_seconds
 from Testing.benchmarks.anatomy import thin_chest
 from Testing.benchmarks.scans import CHEST
@@ -29,9 +28,14 @@ def examine():
 def run():
     if not CHEST.is_dir():
         raise Unavailable("needs real CT in ../shared/data")
-    ours_s, scan = seconds(examine, clock=time.perf_counter), thin_chest()
+    (ours_s, cpu_s), scan = wall_and_cpu(examine), thin_chest()
     peer_s = hessian_seconds(scan, lung_labels(scan))
     yield Timing(
-        f"A whole examination, {len(scan.array)} slices", ours_s, f"{HESSIAN_PEER}, CPU time", peer_s, target=1
+        f"A whole examination, {len(scan.array)} slices",
+        ours_s,
+        f"{HESSIAN_PEER}, CPU time",
+        peer_s,
+        target=1,
+        cpu_s=cpu_s,
     )
     yield Memory("The same", peak_bytes(examine), 1_200_000_000)

@@ -1,4 +1,4 @@
-"""Reading a scan and masking its lungs, beside SimpleITK."""
+"""The memory that reading takes, and the lung mask beside SimpleITK's."""
 
 import tempfile
 from dataclasses import replace
@@ -27,10 +27,6 @@ def with_slices(scan, count):
     return Scan.from_array(array, replace(scan.grid, shape=array.shape, steps=steps))
 
 
-def read_with_simpleitk(folder):
-    return sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(folder)))
-
-
 def threshold_mask(image):
     """The usual recipe, which neither parts the lungs nor removes the airways."""
     air = sitk.RelabelComponent(sitk.ConnectedComponent(image < -400), minimumObjectSize=50_000)
@@ -49,9 +45,6 @@ def run():
     with tempfile.TemporaryDirectory() as name:
         plain = Path(name)
         write_series(thin, plain)
-        for work, folder in (("304 plain", plain), ("140 JPEG-LS", CHEST)):
-            ours_s, peer_s = (seconds(partial(read, folder), 3) for read in (read_scan, read_with_simpleitk))
-            yield Timing(f"Read {work} DICOM slices", ours_s, "SimpleITK series reader", peer_s)
         yield Memory("Read 304 slices (152 MiB)", peak_bytes(read_scan, plain))
         yield Memory("Read and mask 304 slices", peak_bytes(read_and_mask, plain), 4 * thin.array.nbytes)
     ours_s, peer_s = seconds(partial(lung_labels, thin), 3), seconds(partial(threshold_mask, thin.image))

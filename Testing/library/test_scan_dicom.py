@@ -14,12 +14,20 @@ import SimpleITK as sitk
 from hypothesis import given
 from hypothesis import strategies as st
 from pydicom import uid
-from pydicom.encaps import encapsulate, generate_frames
+from pydicom.encaps import encapsulate
 
 from lungcad import InputError, Scan, read_scan
 from lungcad.scan.dicom import list_series, read_info
 from Testing.data import DATA, real_ct
-from Testing.synthetic_dicom import PATIENT_NAME, ct_slices, decimals, enhanced, save, write_series
+from Testing.synthetic_dicom import (
+    PATIENT_NAME,
+    ct_slices,
+    decimals,
+    enhanced,
+    recompressed_by_gdcm,
+    save,
+    write_series,
+)
 from Testing.synthetic_scans import assert_same_anatomy, noise_scan, scans
 
 SCAN = noise_scan()
@@ -51,18 +59,6 @@ def test_every_transfer_syntax_that_pydicom_writes_reads_back(tmp_path, syntax, 
     slices = ct_slices(SCAN)
     save([enhanced(slices)] if multi_frame else slices, tmp_path, syntax)
     assert_same_anatomy(read_scan(tmp_path), SCAN)
-
-
-def recompressed_by_gdcm(paths, compressor, shorten=0):
-    for path in paths:
-        dataset = pydicom.dcmread(path)
-        sitk.WriteImage(sitk.GetImageFromArray(dataset.pixel_array), path, useCompression=True, compressor=compressor)
-        donor = pydicom.dcmread(path)
-        (frame,) = generate_frames(donor.PixelData, number_of_frames=1)
-        dataset.add_new("PixelData", "OB", encapsulate([frame[: len(frame) - shorten]]))
-        dataset.file_meta.TransferSyntaxUID = donor.file_meta.TransferSyntaxUID
-        dataset.save_as(path)
-    return dataset.file_meta.TransferSyntaxUID
 
 
 @pytest.mark.parametrize(("compressor", "syntax"), [("JPEG", uid.JPEGLosslessSV1), ("JPEG2000", uid.JPEG2000Lossless)])
