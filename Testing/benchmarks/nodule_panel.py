@@ -31,8 +31,7 @@ def _timings(host):
     from Testing.modules.nodule_reader import REAL_CT, REAL_NODULES, Reader
 
     reader, volume = Reader(host), host.load(REAL_CT)
-    host.settle()
-    yield Timing("Nodule module: choose a CT, warm-up included", seconds(lambda: host.choose("ctSelector", volume)))
+    host.choose("ctSelector", volume)
     host.press("clickButton")
     clicks = [_click(host, volume, point) for point in sorted(REAL_NODULES)]
     scan = reader.logic.scan
@@ -56,6 +55,6 @@ def _click(host, volume, point):
     start = time.process_time()
     host.click_lps(volume, point, wait=False)
     slicer.util.getModuleWidget("LungNoduleCAD").panel.update()  # what the click's timer would do next
-    render_s = seconds(lambda: [view.repaint() for view in views])
+    render_s = seconds(lambda: [view.widget.repaint() for view in views])
     host.window.repaint()
     return time.process_time() - start, render_s

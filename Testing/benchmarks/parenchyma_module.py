@@ -3,6 +3,7 @@
 Times are wall times and include drawing, which is slow without a graphics card.
 """
 
+import os
 import time
 from collections.abc import Iterator
 from itertools import cycle
@@ -14,6 +15,7 @@ _SLICES = 304
 
 
 def run() -> Iterator[Timing]:
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     from Testing.host.driver import MODULE_FOLDERS, Host
 
     def wall(work, repeat=1):
@@ -23,6 +25,7 @@ def run() -> Iterator[Timing]:
     yield Timing(
         "Load the three modules when Slicer starts", wall(lambda: host.app.moduleManager().load(MODULE_FOLDERS))
     )
+    host.window.list_modules()
     yield Timing("Open HRCTParenchyma for the first time", wall(lambda: host.open("HRCTParenchyma")))
 
     from lungcad import label_parenchyma
