@@ -5,7 +5,7 @@ from pathlib import Path
 
 import lungcad
 from lungcad.case import with_unconfirmed
-from lungcad.case.reading import locate, propose, read_case
+from lungcad.case.reading import propose, read_case
 from lungcad.export import export_nodules, export_parenchyma
 from lungcad.lungs import lung_labels
 from Testing.benchmarks import Memory, Timing, Unavailable, peak_bytes, wall_and_cpu
@@ -19,9 +19,10 @@ ALL_CORES = True
 def examine():
     scan = thin_chest()
     anatomy = lungcad.find_anatomy(scan)
-    case = propose(scan, read_case(scan, [], context="screening"), lungcad.find_nodules(scan, lungs=anatomy))
+    candidates = lungcad.find_nodules(scan, lungs=anatomy)
+    case = propose(scan, read_case(scan, [], context="screening"), candidates, anatomy=anatomy)
     with tempfile.TemporaryDirectory() as folder:
-        export_nodules(Path(folder) / "nodules", scan, locate(with_unconfirmed(case), anatomy))
+        export_nodules(Path(folder) / "nodules", scan, with_unconfirmed(case))
         export_parenchyma(Path(folder) / "parenchyma", scan, lungcad.label_parenchyma(scan, anatomy=anatomy))
 
 

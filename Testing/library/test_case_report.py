@@ -108,3 +108,8 @@ def test_the_plot_draws_volume_in_proportion_and_needs_two_dates():
     then, now = (baseline - rows[np.abs(columns - end) <= 1].mean() for end in (columns.min(), columns.max()))
     assert now / then == pytest.approx(2, rel=0.05)
     assert pictures.volume_plot(marked(10), marked(10).findings[0]) is None
+
+
+def test_diameters_that_are_not_axial_name_their_plane():
+    assert "9.0 x 9.0 mm coronal (mean" in report_text(changed(marked(9), nodule=nodule(9, "coronal")))
+    assert "9.0 x 9.0 mm (mean" in report_text(marked(9))

@@ -67,6 +67,21 @@ def test_a_click_with_every_input_gets_its_category_and_risk(lungcad, scan):
     assert out.count("Brock") == 1
 
 
+def test_the_readers_type_decides_the_category(lungcad, scan):
+    lungcad(
+        "nodule",
+        scan,
+        "--at",
+        SOLID,
+        "--context=screening",
+        "--confirmed-type=ground-glass",
+        "--no-anatomy",
+        "--out=out",
+    )
+    (nodule,) = read_results("out/nodules.json")["nodules"]
+    assert (nodule["type"], nodule["category"]) == ("ground glass", "2")
+
+
 @pytest.mark.parametrize("code_page", ["cp932", "cp1251"])
 def test_redirected_output_is_utf8_whatever_the_code_page(scan, tmp_path, monkeypatch, code_page):
     for name in ("stdout", "stderr"):

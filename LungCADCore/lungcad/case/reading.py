@@ -26,6 +26,7 @@ from lungcad.nodule.request import Method
 from lungcad.nodule.result import Nodule
 from lungcad.progress import Progress, unwatched
 from lungcad.scan import Point, Scan
+from lungcad.threads import threaded
 
 _UNMEASURED_MM = 6.0
 """The diameter of the place to search for, until a finding has an outline or rulers."""
@@ -182,6 +183,7 @@ def propose(
     method: Method = "learned",
     model: ModelChoice = None,
     progress: Progress | None = None,
+    anatomy: Anatomy | None = None,
 ) -> Case:
     """Outline the search's candidates as a case's proposals.
 
@@ -195,16 +197,19 @@ def propose(
         As for `lungcad.analyze_nodule`.
     progress
         Told (done, total). Raise from it to cancel.
+    anatomy
+        The scan's, if it is at hand. It gives their lobes, and saves the search for each one's side.
 
     Returns
     -------
     A copy of the case, in which they replace the proposals of an earlier search.
     """
-    found, outlined = list(candidates), []
-    for done, candidate in enumerate(found):
-        (progress or unwatched)(done, len(found))
-        finding = proposal(done + 1, candidate.point, candidate.confidence)
-        outlined.append(outline_finding(scan, finding, case.patient, method=method, model=model))
+    found = [proposal(number, each.point, each.confidence) for number, each in enumerate(candidates, 1)]
+    outline = partial(outline_finding, scan, patient=case.patient, method=method, model=model, anatomy=anatomy)
+    outlined = []
+    for finding in threaded(outline, found):
+        outlined.append(finding)
+        (progress or unwatched)(len(outlined), len(found))
     return with_proposals(case, outlined)
 
 

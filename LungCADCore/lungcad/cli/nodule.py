@@ -102,6 +102,10 @@ def nodule(
     confirmed_new: Annotated[
         list[str] | None, typer.Option(metavar="yes|no", help="You did not see it on the prior: once for each nodule.")
     ] = None,
+    confirmed_type: Annotated[
+        list[str] | None,
+        typer.Option(metavar="solid|part-solid|ground-glass", help="Overrule the type: once for each nodule."),
+    ] = None,
     impression: Annotated[str, typer.Option(metavar="TEXT", help="Your conclusion, which heads the report.")] = "",
     show_patient_name: ShowPatientName = False,
 ) -> None:
@@ -128,7 +132,7 @@ def nodule(
     history = CANCER_WORDS[cancer] if cancer else None
     outlines = mask_file("--mask", mask, segment)
     hints: list[Box | Line] = [*starmap(box_between, boxes), *starmap(Line, lines)]
-    answers = steps.read_answers(lobe, spiculated, prior_category, confirmed_new)
+    answers = steps.read_answers(lobe, spiculated, prior_category, confirmed_new, confirmed_type)
     request = NoduleRequest(
         ScanFile(scan_path, series, date.date() if date else None),
         (*map(Mark, clicks), *(Mark(hint=hint) for hint in hints), *([Mark(mask=outlines)] if outlines else [])),

@@ -196,7 +196,7 @@ def _measurements(case: Case, assessed: FindingAssessment) -> list[Fact]:
     finding, verdict = assessed.finding, assessed.verdict
     rows: list[Fact] = [
         ("Type", joined(description(finding), "not spiculated" if finding.spiculated is False else None)),
-        ("Diameters", f"{diameters_text(finding.diameters)}, {finding.diameters.plane}" if finding.diameters else None),
+        ("Diameters", diameters_text(finding.diameters) if finding.diameters else None),
         ("Solid part", diameters_text(finding.solid_diameters) if finding.solid_diameters else None),
     ]
     if finding.nodule is not None:

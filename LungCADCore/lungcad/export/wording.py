@@ -127,7 +127,8 @@ def axes_text(diameters: Diameters) -> str:
 
 
 def diameters_text(diameters: Diameters) -> str:
-    return f"{axes_text(diameters)} (mean {millimetres(diameters.mean_mm)} mm)"
+    plane = "" if diameters.plane == "axial" else f" {diameters.plane}"
+    return f"{axes_text(diameters)}{plane} (mean {millimetres(diameters.mean_mm)} mm)"
 
 
 def verdict_text(verdict: Verdict) -> str:

@@ -13,6 +13,7 @@ from lungcad.guidelines.inputs import LOBE_WORDS
 from lungcad.lungs.analysis import find_anatomy
 from lungcad.lungs.anatomy import Anatomy
 from lungcad.nodule.request import Box, Line, Method
+from lungcad.nodule.result import NoduleType
 from lungcad.nodule.score.model import ScoreModel, load_score_model
 from lungcad.nodule.search import find_nodules, search_notices
 from lungcad.pipelines.blame import about
@@ -27,6 +28,7 @@ ANSWER_WORDS: dict[str, Mapping[str, Any]] = {
     "spiculated": YES_NO,
     "prior_category": {category.casefold(): category for category in get_args(LungRadsCategory)},
     "confirmed_new": YES_NO,
+    "confirmed_type": {kind: kind for kind in get_args(NoduleType)} | {"ground-glass": "ground glass"},
 }
 """For each field of `Answers` in turn: its option or column, and the meaning of each word in lower case."""
 
@@ -39,6 +41,7 @@ class Answers:
     spiculated_override: bool | None = None
     prior_category: LungRadsCategory | None = None
     confirmed_new: bool | None = None
+    type_override: NoduleType | None = None
 
     def given_to(self, finding: Finding) -> Finding:
         return replace(finding, **{name: value for name, value in vars(self).items() if value is not None})
@@ -128,7 +131,7 @@ def run_nodules(
                 raise
             not_searched = str(error)
         else:
-            case = propose(scan, case, candidates, method=request.method, model=model)
+            case = propose(scan, case, candidates, method=request.method, model=model, anatomy=anatomy)
     case = locate(case, anatomy)
     for prior_id, prior in priors.items() if case.findings or case.proposals else ():
         with about("--prior"), stages("Aligning a prior scan") as progress:

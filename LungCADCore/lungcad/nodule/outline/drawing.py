@@ -25,6 +25,8 @@ MIN_VOLUME_MM3 = 3.0
 """That of a ball 1.8 mm wide. Anything smaller is no outline."""
 _SLACK_MM = 3.0
 """The gap that a reader may leave on each side of a lesion in a box that is meant to fit it."""
+_EXPOSED_SHARE = 0.4
+"""With this much lung around it, a nodule shows its own edge."""
 _TUMOUR_HU, _AIR_HU = (-60, 200), -600
 """A tumour is denser than fat, and less dense than bone or an opacified vessel."""
 _MASS_LOG_ODDS = 3.0
@@ -138,18 +140,23 @@ def _hinted_boundary(scan: Scan, click_pos: np.ndarray, model: BoundaryModel, hi
     if clicked.reaches(click_pos) and hint.is_box and _is_only_fenced(scan, clicked, hint):
         return clicked
     hinted = follow_hint(scan, hint, model)
-    if len(hinted.voxels_pos):
+    if len(hinted.voxels_pos) and not _is_buried_speck(scan, hinted, hint):
         return hinted
     if clicked.reaches(click_pos) and is_plausible(scan, clicked):
         return clicked
     raise OutlineError(_NO_OUTLINE)
 
 
+def _is_buried_speck(scan: Scan, found: Boundary, hint: Hint) -> bool:
+    """Whether an object is under half as long as the hint, and has too little lung around it to show an edge."""
+    return bool(found.extent_mm < hint.radii_mm.max() and lung_share(scan, found) < _EXPOSED_SHARE)
+
+
 def _is_only_fenced(scan: Scan, clicked: Boundary, box: Hint) -> bool:
     """Whether a box is so loose around a clear nodule that it says nothing of the nodule's size."""
     loose = 2 * box.radii_mm.max() > 1.2 * clicked.extent_mm + 2 * _SLACK_MM
     is_clear = clicked.extent_mm < MASS_MM and clicked.presence > SURE
-    return bool(loose and is_clear and lung_share(scan, clicked) > 0.4)
+    return bool(loose and is_clear and lung_share(scan, clicked) > _EXPOSED_SHARE)
 
 
 def _learned_start(scan: Scan, boundary: Boundary, weights: ContourWeights, hint: Hint | None = None) -> Start:
