@@ -37,6 +37,7 @@ set(MODULE_PYTHON_SCRIPTS
   LungNoduleCADLib/logic/store.py
   LungNoduleCADLib/panel/__init__.py
   LungNoduleCADLib/panel/banner.py
+  LungNoduleCADLib/panel/board.py
   LungNoduleCADLib/panel/categorise.py
   LungNoduleCADLib/panel/compare.py
   LungNoduleCADLib/panel/correct.py

@@ -60,7 +60,7 @@ def test_a_whole_case_is_read_with_clicks_saved_and_found_as_it_was(host, series
     assert not reader.drawing.outlines.node.GetDisplayNode().IsDisplayableInView(host.view("Yellow").node.GetID())
 
     host.key("N")
-    assert reader.rows()[1]["Change"] in ("not seen on the prior", "uncertain")
+    assert reader.rows()[1]["Change"] in ("not seen", "uncertain")
     reader.press("confirmNew")
     reader.pick("categoryOverride", "4X")
     reader.paint(ball(phantom().scan.grid, SPICULATED, 19))

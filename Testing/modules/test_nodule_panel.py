@@ -90,6 +90,37 @@ def test_nothing_is_cut_off_or_moves_the_images_on_any_page(host, reader):
     assert table.rowHeight(1) <= table.rowHeight(0), "the failed click's row"
 
 
+def places(host, *names):
+    host.settle()
+    return [host.find(name).mapTo(host.panel, qt.QPoint()).y() for name in names]
+
+
+def test_rows_and_tabs_hold_still_while_nodules_messages_and_progress_come_and_go(host, reader):
+    before = places(host, "noduleTable", "pageTabs")
+    steps = (
+        lambda: reader.click(SOLID, SPICULATED),
+        lambda: reader.press("screening"),
+        lambda: reader.press("copyButton"),
+        lambda: reader.click(CHEST_WALL),
+        reader.panel.progress_row.show,
+    )
+    for step in steps:
+        step()
+        assert places(host, "noduleTable", "pageTabs") == before
+    table = host.find("noduleTable")
+    assert table.viewport().rect.contains(table.visualItemRect(table.item(table.currentRow(), 0)))
+
+
+def test_the_questions_hold_still_while_they_are_answered(host, reader):
+    reader.click(SOLID)
+    reader.press("screening")
+    reader.type("age_years", "63")
+    before = places(host, "sex", "emphysema", "suspicious")
+    for answer in ("sex_female", "countMarked", "family_history_False", "emphysema_False", "suspicious"):
+        reader.press(answer)
+        assert places(host, "sex", "emphysema", "suspicious") == before
+
+
 def test_table_verdict_score_and_map_fit_a_laptop(host, reader):
     reader.click(SOLID, SPICULATED, PART_SOLID)
     reader.press("incidental")

@@ -11,6 +11,7 @@ from lungcad import Scan
 from lungcad.nodule.search import Candidate
 from lungcad.phantom import small_phantom, without
 from LungCADCoreLib.coordinates import flip
+from LungNoduleCADLib.display import slices
 from LungNoduleCADLib.display.palette import PROPOSED
 from LungNoduleCADLib.logic import search
 from Testing.modules.nodule_reader import CHEST_WALL, PART_SOLID, SOLID, SPICULATED, Reader, phantom
@@ -111,7 +112,7 @@ def test_with_a_prior_a_new_proposal_comes_first(host, monkeypatch):
     finds(monkeypatch, SPICULATED, SOLID)
     reader.press("findButton")
     assert (reader.column("#"), reader.finding.id) == (["P2", "P1"], "P2")
-    assert reader.column("Change")[0] == "not seen on the prior"
+    assert reader.column("Change")[0] == "not seen"
 
 
 def test_a_key_shows_a_slab_and_a_click_in_it_reaches_the_nodule_behind(host, reader):
@@ -130,9 +131,13 @@ def test_a_key_shows_a_slab_and_a_click_in_it_reaches_the_nodule_behind(host, re
 def test_a_refused_click_offers_a_line_and_a_box_which_give_an_outline_in_one_stroke(host, reader, tool, half_mm):
     reader.find("reportPage")
     reader.click(CHEST_WALL)
+    assert slices.field_mm(host.view_node("Green")) > 150, "the largest mass would be in view"
     host.press(tool)
+    assert host.message.startswith("Drag from")
     reader.drag(np.subtract(CHEST_WALL, half_mm), np.add(CHEST_WALL, half_mm))
-    assert reader.column("#") == ["1"] and not host.refused
+    assert reader.column("#") == ["1"] and reader.column("mm")[0].endswith("!")
+    assert host.refused and "where it is a guess" in host.message
+    assert reader.finding.diameters.long.length_mm > 10, "at least half of what the reader drew"
     assert reader.finding.nodule.center == pytest.approx(CHEST_WALL, abs=5)
     assert not reader.drawing.armed_ends and reader.drawing.corners.node is None
 

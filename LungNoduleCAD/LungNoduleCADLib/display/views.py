@@ -14,6 +14,8 @@ from LungNoduleCADLib.display import slices
 from LungNoduleCADLib.logic.places import focus, width_mm
 
 _LEAST_FIELD_MM = 70.0
+_UNMEASURED_FIELD_MM = 180.0
+"""A refused click is often in a mass, and the reader needs all of that in view to draw across it."""
 
 
 def go_to(finding: Finding, ct: Any, click: Point | None = None) -> None:
@@ -61,4 +63,4 @@ def make_room_to_search(finding: Finding | None, ct: Any) -> None:
 
 
 def _field_mm(finding: Finding) -> float:
-    return max(_LEAST_FIELD_MM, 2 * width_mm(finding))
+    return max(_LEAST_FIELD_MM, 2 * width_mm(finding)) if finding.diameters else _UNMEASURED_FIELD_MM

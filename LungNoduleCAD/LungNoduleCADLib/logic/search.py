@@ -26,8 +26,11 @@ def search_task(logic: NoduleLogic) -> Callable[[Worker], Found]:
     search_notices(scan)
 
     def work(worker: Worker) -> Found:
-        candidates = find_nodules(scan, lungs=lungs or anatomy(worker), progress=worker.progress)
-        case = propose(scan, reading.case, candidates, method=reading.method, model=model, progress=worker.progress)
+        known, progress = lungs or anatomy(worker), worker.progress
+        candidates = find_nodules(scan, lungs=known, progress=progress)
+        case = propose(
+            scan, reading.case, candidates, method=reading.method, model=model, progress=progress, anatomy=known
+        )
         return Found(reading, case.proposals)
 
     return work

@@ -19,11 +19,11 @@ _EITHER = _SCREENING + _INCIDENTAL
 class CategorisePage(Page):
     def __init__(self, desk: Desk) -> None:
         super().__init__(desk, _("Categorise"), "categorisePage")
-        self.text("verdict", self._verdict, self._nodule_under(_EITHER))
-        self.text("question", lambda: next((each.text for each in desk.assessment.questions), ""))
+        self.steady_text("verdict", self._verdict, 3, self._nodule_under(_EITHER))
         self._add_patient_rows()
         self._add_nodule_rows()
         self._add_case_calls()
+        self.text("question", lambda: next((each.text for each in desk.assessment.questions), ""))
 
     def _add_nodule_rows(self) -> None:
         rules_apply = self._nodule_under(_EITHER)

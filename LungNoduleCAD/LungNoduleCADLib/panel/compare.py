@@ -24,6 +24,9 @@ from LungNoduleCADLib.panel.desk import Desk
 from LungNoduleCADLib.panel.page import Page, Read, Write
 from LungNoduleCADLib.panel.picture import Picture
 
+_MATCH_LABEL_PX = 50
+"""Narrow enough to leave room for three buttons."""
+
 
 class ComparePage(Page):
     def __init__(self, desk: Desk) -> None:
@@ -34,6 +37,9 @@ class ComparePage(Page):
         self._add_scan_rows()
         self._add_date_rows()
         self._add_typed_rows()
+        self._plot = Picture("volumePlot", _("The selected nodule's volume on each scan."), widgets.PICTURE_WIDTH)
+        self.add("", self._plot.widget, self._show_plot, lambda: self.has_finding() and self.case.priors)
+        self.text("pairNotes", lambda: self._facts and " ".join(pair_notes(self.case.scan, self._facts)))
 
     def keep_up(self) -> None:
         """Search the priors for whatever waits, but only once for each state of the case, in case that fails."""
@@ -77,19 +83,15 @@ class ComparePage(Page):
         self.buttons(again, when=lambda: self._waiting() and not self.desk.busy)
 
     def _add_match_rows(self) -> None:
-        self.text("comparison", self._outcome, lambda: self.logic.selected)
-        self._plot = Picture("volumePlot", _("The selected nodule's volume on each scan."), widgets.PICTURE_WIDTH)
-        self.add("", self._plot.widget, self._show_plot, lambda: self.has_finding() and self.case.priors)
         tip = _("The outline on the prior scan is this nodule.")
-        accept = self.button(_("Accept this match"), "acceptButton", tip, lambda: self._prior.accept(self.finding.id))
-        self.buttons(accept, when=self._has_candidate)
+        accept = self.button(_("Accept it"), "acceptButton", tip, lambda: self._prior.accept(self.finding.id))
         tip = _("Click this nodule on the prior scan, if the match is wrong or missing.")
         click = self.tool(_("Click it there"), "matchButton", tip, "match")
         self.on(click, "clicked()", self._show_beside)
         edit = self.button(_("Edit it there"), "editPriorButton", _("Paint its outline on the prior."), self._edit)
-        self.buttons(
-            click, edit, label=_("On the prior"), when=lambda: self.has_finding() and self._prior.volume, asks="match"
-        )
+        buttons = widgets.row(accept, click, edit)
+        self.add(_("Match"), buttons, lambda: accept.setEnabled(self._has_candidate()), self._has_prior, asks="match")
+        self.rows[-1].label.setFixedWidth(_MATCH_LABEL_PX)
         self.check(
             _("It is new: I have looked on the prior"),
             "confirmNew",
@@ -98,6 +100,7 @@ class ComparePage(Page):
             lambda: self.has_finding() and self.finding.typed_prior is None,
             asks="confirmed_new",
         )
+        self.steady_text("comparison", self._outcome, 6, lambda: self.logic.selected)
 
     def _add_date_rows(self) -> None:
         tip = _("From DICOM, where it says. Growth rates and most rules need both dates.")
@@ -113,7 +116,6 @@ class ComparePage(Page):
             when=lambda: self._facts,
             asks="dates",
         )
-        self.text("pairNotes", lambda: self._facts and " ".join(pair_notes(self.case.scan, self._facts)))
 
     def _add_typed_rows(self) -> None:
         def typed() -> bool:
@@ -190,13 +192,16 @@ class ComparePage(Page):
         visits = history(self.case, self.finding).visits
         visit: Visit | None = next((each for each in visits if each.prior_id in (self._prior.shown_id, None)), None)
         if visit is None:
-            return ""
+            return _("Add an earlier CT, or type this nodule's size from an earlier report.")
         parts = [sentence(f"{self.finding.name}: {visit.text}")]
         if (comparison := visit.comparison) and visit.outcome != "new":
             parts += [comparison.reason, comparison.pair.note if comparison.pair else ""]
             if (earlier := on_prior(self.finding, comparison)) and earlier.diameters:
                 parts.append(_("On the prior: {size}.").format(size=diameters_text(earlier.diameters)))
         return " ".join(filter(None, parts))
+
+    def _has_prior(self) -> bool:
+        return self.has_finding() and self._prior.volume is not None
 
     def _has_candidate(self) -> bool:
         comparison = self._comparison

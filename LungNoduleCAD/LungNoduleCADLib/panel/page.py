@@ -50,7 +50,10 @@ class Row:
 
 
 class Page:
-    """Subclasses add rows. Only the page on show is refreshed, so that the others cost a click nothing."""
+    """Subclasses add rows. Only the page on show is refreshed, so that the others cost a click nothing.
+
+    A text that changes with the reader's answers goes below the controls, or is a `steady_text`.
+    """
 
     def __init__(self, desk: Desk, title: str = "", name: str = "") -> None:
         self.desk, self.logic, self.title = desk, desk.logic, title
@@ -136,8 +139,17 @@ class Page:
         """The two tools that always give an outline."""
         line_tip = _("Drag from one edge of the lesion to the other, where it is widest.")
         box_tip = _("Drag from corner to corner on the lesion's widest slice. Then the box's handles set its depth.")
-        line = self.tool(_("Draw a line"), line_name, line_tip, "line")
-        return line, self.tool(_("Draw a box"), box_name, box_tip, "corners")
+        tools = (
+            self.tool(_("Draw a line"), line_name, line_tip, "line"),
+            self.tool(_("Draw a box"), box_name, box_tip, "corners"),
+        )
+        for tool in tools:
+            tool.connect("clicked()", self._explaining(tool))
+        return tools
+
+    def _explaining(self, tool: Any) -> Callable[[], None]:
+        """A slot that says how to use a tool that has just been switched on."""
+        return lambda: self.desk.messages.inform(tool.toolTip) if tool.checked else None
 
     def add(
         self, label: str, widget: Any, show: Callable[[], None] | None = None, when: Read | None = None, asks: str = ""
@@ -160,6 +172,13 @@ class Page:
             lambda: widget.setText(read()),
             lambda: (when is None or when()) and read(),
         )
+
+    def steady_text(self, name: str, read: Read, lines: int, when: Read | None = None) -> None:
+        """A text above controls. It keeps room for so many lines, so that they stay put while it changes."""
+        widget = widgets.label(name=name)
+        widget.alignment = qt.Qt.AlignTop
+        widget.minimumHeight = lines * qt.QFontMetrics(widget.font).lineSpacing()
+        self.add("", widget, lambda: widget.setText(read()), when)
 
     def buttons(self, *buttons: Any, label: str = "", when: Read | None = None, asks: str = "") -> None:
         self.add(label, widgets.row(*buttons), when=when, asks=asks)

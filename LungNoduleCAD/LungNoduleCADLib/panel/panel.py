@@ -16,6 +16,7 @@ from LungNoduleCADLib.logic.search import judge
 from LungNoduleCADLib.logic.store import MODULE
 from LungNoduleCADLib.panel import rows
 from LungNoduleCADLib.panel.banner import Banner
+from LungNoduleCADLib.panel.board import Board
 from LungNoduleCADLib.panel.categorise import CategorisePage
 from LungNoduleCADLib.panel.compare import ComparePage
 from LungNoduleCADLib.panel.correct import CorrectPage
@@ -26,10 +27,6 @@ from LungNoduleCADLib.panel.report import ReportPage
 from LungNoduleCADLib.panel.summary import SummaryPage
 from LungNoduleCADLib.panel.table import Table
 from LungNoduleCADLib.panel.tabs import Tabs
-
-_LEAST_TABLE_PX = 130
-_AROUND_TABLE_PX = 620
-"""Slicer's bars, and the rest of the panel down to the radius map. The table may have the window's other height."""
 
 
 class NodulePanel(Panel):
@@ -54,8 +51,8 @@ class NodulePanel(Panel):
         self.tabs = Tabs(pages, self.update)
         self._banner = Banner(lambda: slicer.util.selectModule(MODULE))
         self.layout.setSpacing(SPACING_PX)
-        parts = self.header.widget, self.table.widget, self._overall, self.messages.widget, self.progress_row
-        for widget in (*parts, self.tabs.bar, *(page.widget for page in pages)):
+        self._board = Board(self.table.widget, self.progress_row, self.messages.widget, self._overall)
+        for widget in (self.header.widget, self._board.widget, self.tabs.bar, *(page.widget for page in pages)):
             self.layout.addWidget(widget)
 
         self.add_shortcut("O", self.header.toggle_overlay)
@@ -81,14 +78,14 @@ class NodulePanel(Panel):
         except Exception as error:
             self._banner.show(str(error) if self.display.edit else "", warning=True)
             self.messages.show_error(error)
-        logic, window = self.logic, application.main_window()
+        logic = self.logic
         self.assessment = assess(logic.case)
         self._compare.keep_up()
         self.header.refresh()
-        most_px = max(_LEAST_TABLE_PX, window.height - _AROUND_TABLE_PX if window else 0)
+        self._board.fit()
         selected_id = logic.selected.id if logic.selected else None
         shown = rows.rows(logic.case, self.assessment, lobes_pending=anatomy.is_working(logic.ct))
-        self.table.show(rows.columns(logic.case), shown, selected_id, most_px)
+        self.table.show(rows.columns(logic.case), shown, selected_id)
         verdict = self.assessment.verdict
         overall = _("Overall: {guideline} {category}").format(guideline=verdict.guideline, category=verdict.label)
         widgets.show_text(self._overall, overall if verdict.category else "")
@@ -115,6 +112,7 @@ class NodulePanel(Panel):
         super().cleanup()
         self.display.close()
         self._banner.close()
+        self._board.close()
 
     def _say(self, notes: list[str] | None) -> None:
         """Answer an edit in the views, where the reader is looking."""
@@ -128,6 +126,8 @@ class NodulePanel(Panel):
         if selected and selected.diameters is None and edit is None:
             self.messages.warn(_("Nothing was outlined. Draw a line or a box, or take the click back with Ctrl+Z."))
             self.tabs.open(self.tabs.pages[0])
+        elif selected and selected.nodule and selected.nodule.warnings and not (notes or edit):
+            self.messages.warn(" ".join(selected.nodule.warnings))
         else:
             self.messages.inform("" if edit else " ".join(notes))
 

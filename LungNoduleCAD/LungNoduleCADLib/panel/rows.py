@@ -5,7 +5,7 @@ from slicer.i18n import tr as _
 from lungcad.case import Assessment, Case, Finding, FindingAssessment
 from lungcad.case.history import history
 from lungcad.case.proposals import ranked_proposals
-from lungcad.export.wording import diameters_text, millimetres, verdict_text
+from lungcad.export.wording import diameters_text, millimetres, sentence, verdict_text
 from LungNoduleCADLib.display.palette import PROPOSED
 from LungNoduleCADLib.panel import words
 from LungNoduleCADLib.panel.table import Cell, Row
@@ -21,7 +21,10 @@ def columns(case: Case) -> dict[str, tuple[str, str]]:
         "number": ("#", _("The nodule's number on the images.")),
         "lobe": (_("Lobe"), _("Click to change it.")),
         "type": (_("Type"), _("Click to change it.")),
-        "diameter": (_("mm"), _("The mean of the long and the short axis.")),
+        "diameter": (
+            _("mm"),
+            _("The mean of both axes. With an exclamation mark, check the outline."),
+        ),
         **({"change": (_("Change"), _("Since the prior scan."))} if has_past else {}),
         **({} if has_past else {"volume": (_("mm³"), _("The volume of the outline."))}),
         "category": (
@@ -72,15 +75,18 @@ def _measured(case: Case, finding: Finding) -> dict[str, Cell]:
         "lobe": _lobe(finding),
         "type": Cell(words.types().get(finding.nodule_type, "?")),
     }
+    warnings = finding.nodule.warnings if finding.nodule else ()
     if finding.diameters:
-        size = "\n".join(filter(None, (millimetres(finding.diameters.mean_mm), _origin(finding))))
-        cells["diameter"] = Cell(size, diameters_text(finding.diameters))
+        mean = millimetres(finding.diameters.mean_mm) + "!" * bool(warnings)
+        size = "\n".join(filter(None, (mean, _origin(finding))))
+        cells["diameter"] = Cell(size, " ".join([sentence(diameters_text(finding.diameters)), *warnings]))
     if nodule := finding.nodule:
         volume = "\N{EN DASH}" if nodule.volume_mm3 is None else f"{nodule.volume_mm3:.0f}"
-        cells["volume"] = Cell(volume, " ".join(nodule.warnings))
+        cells["volume"] = Cell(volume, " ".join(warnings))
         cells["score"] = Cell(nodule.score.text, nodule.score.meaning)
     if visit := history(case, finding).reference:
-        cells["change"] = Cell(visit.label.replace(" mm", "\N{NO-BREAK SPACE}mm").replace(", ", "\n"), visit.text)
+        label = _("not seen") if visit.outcome == "absent" else visit.label
+        cells["change"] = Cell(label.replace(" mm", "\N{NO-BREAK SPACE}mm").replace(", ", "\n"), visit.text)
     return cells
 
 

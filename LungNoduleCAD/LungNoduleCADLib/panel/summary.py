@@ -37,7 +37,6 @@ class SummaryPage(Page):
             lambda: self.case.context and not self.logic.findings,
             asks="no_nodules",
         )
-        self.text("noduleSizes", lambda: _sizes(self.finding), lambda: self.logic.selected, bold=True)
         self.buttons(
             self.button(
                 _("Accept (A)"), "acceptProposalButton", _("It is a nodule."), partial(judge, self.logic, accept=True)
@@ -50,6 +49,7 @@ class SummaryPage(Page):
         )
         tools = self.mass_tools("offeredLineButton", "offeredBoxButton")
         self.buttons(*tools, when=lambda: self.has_finding() and not self._nodule())
+        self.text("noduleSizes", lambda: _sizes(self.finding), lambda: self.logic.selected, bold=True)
         self.text("noduleRule", lambda: verdict_text(self.assessed.verdict), self.has_finding)
 
         tip = _("The distance from the nodule's centre to its surface in every direction. Spicules are bright spots.")
@@ -57,7 +57,6 @@ class SummaryPage(Page):
         self._score = widgets.label(name="scoreMeaning")
         self._score.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Preferred)
         self.add("", widgets.row(self._map.widget, self._score), self._show_score, self._nodule)
-        self.text("risk", self._risk, self.has_finding)
         self.either(
             _("Spiculated?"),
             "askSpiculated",
@@ -67,6 +66,7 @@ class SummaryPage(Page):
             when=self._margin_is_the_readers,
             asks="spiculated",
         )
+        self.text("risk", self._risk, self.has_finding)
         self.text("noduleNotes", self._notes, lambda: self.logic.selected)
         self.text("caseNotes", lambda: " ".join(desk.assessment.notes))
         self.text("whyHeading", lambda: _("Why this score"), self._nodule, bold=True)

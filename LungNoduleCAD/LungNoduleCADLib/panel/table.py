@@ -16,6 +16,8 @@ _MENU_MARK = "\N{NO-BREAK SPACE}\N{BLACK DOWN-POINTING SMALL TRIANGLE}"
 _PADDING_PX = 9
 """Qt's margins either side of a cell's text, and the grid line."""
 _ROW_PADDING_PX = 6
+_LEAST_PX = 50
+"""The headings and one row."""
 
 
 @dataclass(frozen=True)
@@ -62,13 +64,14 @@ class Table:
         self._on_click, self._on_choice = on_click, on_choice
         self._columns: dict[str, tuple[str, str]] = {}
         self._rows: Sequence[Row] = ()
-        self._most_px = 0
         self._fitted: tuple[Any, ...] = ()
         self._chosen_in: tuple[str, str, list[Any]] = "", "", []
 
         tip = _("Click a row to go to its nodule. N and Shift+N step through them, and Z zooms out and in.")
         self.widget = table = widgets.table([""], "noduleTable", tip)
-        table.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)
+        table.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Ignored)
+        table.minimumHeight = _LEAST_PX
+        table.verticalScrollBarPolicy = qt.Qt.ScrollBarAlwaysOn  # or the columns would move when it comes
         table.horizontalScrollBarPolicy = qt.Qt.ScrollBarAlwaysOff
         table.textElideMode = qt.Qt.ElideNone
         for header in (table.horizontalHeader(), table.verticalHeader()):
@@ -76,6 +79,7 @@ class Table:
             header.highlightSections = False
             header.setSectionResizeMode(qt.QHeaderView.Fixed)
         table.horizontalHeader().connect("geometriesChanged()", self._fit)
+        table.verticalScrollBar().connect("rangeChanged(int,int)", lambda: self._reveal())
         table.connect("cellClicked(int,int)", self._clicked)
         table.connect("cellDoubleClicked(int,int)", lambda: on_zoom())
         table.connect("itemSelectionChanged()", self._selected)  # the arrow keys move without a click
@@ -87,23 +91,25 @@ class Table:
         self._menu.objectName = "cellMenu"
         self._menu.connect("triggered(QAction*)", self._chosen)
 
-    def show(
-        self, columns: dict[str, tuple[str, str]], rows: Sequence[Row], selected: str | None, most_px: int
-    ) -> None:
-        """`columns` have a heading and its meaning. The table scrolls if it would be taller than `most_px`."""
+    def show(self, columns: dict[str, tuple[str, str]], rows: Sequence[Row], selected: str | None) -> None:
+        """`columns` have a heading and its meaning."""
         table, keys = self.widget, [row.key for row in rows]
         with widgets.silent(table):
             if changed := (columns, rows) != (self._columns, self._rows):
                 self._columns, self._rows = columns, rows
                 self._fill()
-            self._most_px = most_px
             self._fit()
             if selected in keys and (
                 changed or table.currentRow() != keys.index(selected) or not table.selectedItems()
             ):
                 table.selectRow(keys.index(selected))
                 table.doItemsLayout()  # or the scroll bar would still have the range of the rows before
-                table.scrollToItem(table.item(keys.index(selected), 0))
+                self._reveal()
+
+    def _reveal(self) -> None:
+        """Keep the selected row in sight, also when a message takes some of the table's room."""
+        if item := self.widget.item(self.widget.currentRow(), 0):
+            self.widget.scrollToItem(item)
 
     def _fill(self) -> None:
         table = self.widget
@@ -116,24 +122,10 @@ class Table:
 
     def _fit(self) -> None:
         """Give each column room for its longest word at least, and each row the height of its wrapped text."""
-        table = self.widget
-        if not self._columns or self._fitted == (state := (table.width, self._most_px, self._columns, self._rows)):
+        table, width_px = self.widget, self.widget.viewport().width
+        if not self._columns or self._fitted == (state := (width_px, self._columns, self._rows)):
             return
-        self._fitted = state
-        frame_px = 2 * table.frameWidth
-        top_px = table.horizontalHeader().sizeHint.height() + frame_px
-        heights = self._lay_out(table.width - frame_px)
-        scrolls = len(heights) > 1 and top_px + sum(heights) > self._most_px
-        if scrolls:
-            heights = self._lay_out(table.width - frame_px - table.verticalScrollBar().sizeHint.width())
-            while len(heights) > 1 and top_px + sum(heights) > self._most_px:
-                heights.pop(0)
-        table.verticalScrollBarPolicy = qt.Qt.ScrollBarAlwaysOn if scrolls else qt.Qt.ScrollBarAlwaysOff
-        table.setFixedHeight(top_px + sum(heights))
-
-    def _lay_out(self, width_px: int) -> list[int]:
-        """Set the columns' widths and the rows' heights, and return the heights."""
-        table, metrics = self.widget, qt.QFontMetrics(self.widget.font)
+        self._fitted, metrics = state, qt.QFontMetrics(table.font)
         texts = [[row.cells.get(name, Cell()).shown for row in self._rows] for name in self._columns]
 
         def widest(separator: str) -> list[int]:
@@ -146,13 +138,9 @@ class Table:
         widths = share_width(widest(" "), widest("\n"), width_px)
         for column, width in enumerate(widths):
             table.setColumnWidth(column, width)
-        heights = [
-            _ROW_PADDING_PX + max(_height(metrics, *cell) for cell in zip(row, widths, strict=True))
-            for row in zip(*texts, strict=True)
-        ]
-        for row, height in enumerate(heights):
-            table.setRowHeight(row, height)
-        return heights
+        for number, row in enumerate(zip(*texts, strict=True)):
+            tallest_px = max(_height(metrics, *cell) for cell in zip(row, widths, strict=True))
+            table.setRowHeight(number, tallest_px + _ROW_PADDING_PX)
 
     def _selected(self) -> None:
         if 0 <= (row := self.widget.currentRow()) < len(self._rows):

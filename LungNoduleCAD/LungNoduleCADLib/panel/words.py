@@ -1,5 +1,6 @@
-"""The library's fixed choices, in words that can be translated."""
+"""The library's fixed choices, in words that can be translated. Those in every row of the table are looked up once."""
 
+from functools import cache
 from typing import Any
 
 from slicer.i18n import tr as _
@@ -15,10 +16,12 @@ def yes_no() -> Options:
     return {False: _("No"), True: _("Yes")}
 
 
+@cache
 def types() -> Options:
     return {"solid": _("Solid"), "part-solid": _("Part-solid"), "ground glass": _("Ground glass")}
 
 
+@cache
 def lobes() -> Options:
     return {
         "right upper lobe": _("Right upper lobe"),
@@ -30,6 +33,7 @@ def lobes() -> Options:
     }
 
 
+@cache
 def short_locations() -> Options:
     """By lobe, or else by side."""
     return {
