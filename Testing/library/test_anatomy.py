@@ -61,6 +61,18 @@ def test_the_anatomy_does_not_depend_on_the_number_of_threads(guessed, monkeypat
     assert np.array_equal(find_anatomy(chest.scan, lungs=chest.lungs).codes, guessed.codes)
 
 
+def test_leaving_out_the_cells_beyond_the_lung_changes_no_fissure(monkeypatch):
+    chest = lobed_chest()
+    middle = len(chest.lungs) // 2
+    box = np.s_[middle - 15 : middle + 15, :, :]
+    slab, left_lung = chest.scan.crop(box), chest.lungs[box] & 2
+    (quick,) = find_anatomy(slab, lungs=left_lung).fissures
+    monkeypatch.setattr("lungcad.lungs.tracing._SPARE_CELLS", 1000)
+    (whole,) = find_anatomy(slab, lungs=left_lung).fissures
+    assert quick.found and np.allclose(quick.heights, whole.heights, atol=0.05)
+    assert np.array_equal(quick.seen, whole.seen)
+
+
 def test_a_boundary_is_seen_only_where_the_fissure_is_drawn(anatomy):
     assert [fissure.seen_share for fissure in anatomy.fissures] == pytest.approx([0.7] * 3, abs=0.2)
     values, boundaries = lobed_chest().scan.array, anatomy.boundaries

@@ -41,7 +41,7 @@ def divide_lung(
         bronchi = lobar_bronchi(tree, lung, side, [prior.guess() for prior in priors])
         priors = [prior.between(bronchi) for prior in priors]
     thick = coverage.slice_mm > _THICKEST_TRACED_MM
-    fissures = [prior.guess() for prior in priors] if thick else trace_fissures(lung, priors, atlas.network)
+    fissures = [prior.guess() for prior in priors] if thick else trace_fissures(lung, points, priors, atlas.network)
     missing = [fissure for fissure in fissures if not fissure.found]
     if not any(fissure.clicks for fissure in fissures):
         if missing and placement.doubt_mm > _MOST_DOUBT_MM:

@@ -48,6 +48,11 @@ class Patches:
                     target[...] = np.rint(sums, out=sums).clip(-127, 127, out=sums)
         return cls(scores, cover, stride)
 
+    def padded(self, cells: np.ndarray) -> Patches:
+        """With so many empty cells (axis, end) around them. Those before the first are a multiple of `stride`."""
+        ends = (*(-(-cells // self.stride)).tolist(), (0, 0))
+        return Patches(np.pad(self.scores, ((0, 0), (0, 0), *ends)), np.pad(self.cover, ends), self.stride)
+
     def only(self, kept: np.ndarray) -> Patches:
         """Without the patches where `kept` (cell, cell, height) is false."""
         return Patches(self.scores, self.cover * kept, self.stride)

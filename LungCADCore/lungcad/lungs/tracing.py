@@ -21,6 +21,8 @@ _SEARCH_MM, _SEARCH_STRIDE, _SEARCH_SLOPES, _SEARCH_MODES = 64, 2, 6, 40
 """The wide search: its reach on either side of the atlas, its step in cells, its steps of tilt, and its modes."""
 _REFINE_MM, _REFINE_SLOPES = 22, 3
 """The close fit: its reach on either side of the best surface, and its steps of tilt each way."""
+_SPARE_MM, _SPARE_CELLS = 4, 2
+"""Kept beyond the lung's points: in height for the lung between them, and sideways for the blurs and the patches."""
 _TEMPERING = 0.6
 """For patches 8 mm apart, which overlap, and whose errors run on further still."""
 _RIVALS = 4
@@ -42,9 +44,12 @@ Rivals = list[tuple[float, Surface]]
 """Surfaces that really differ, each after its merit; the best first."""
 
 
-def trace_fissures(lung: LungVolume, priors: Sequence[Prior], network: Network) -> list[Fissure]:
-    """The fissures of one lung, in the order of their priors. The oblique one comes first."""
-    oblique, *others = threaded(partial(_Tracer, lung, network), priors)
+def trace_fissures(lung: LungVolume, points: np.ndarray, priors: Sequence[Prior], network: Network) -> list[Fissure]:
+    """The fissures of one lung, in the order of their priors. The oblique one comes first.
+
+    `points` fill the lung a few mm apart, in LPS.
+    """
+    oblique, *others = threaded(partial(_Tracer, lung, points, network), priors)
     rivals = oblique.search()
     if not others:
         return [oblique.finish(rivals)]
@@ -60,10 +65,11 @@ def trace_fissures(lung: LungVolume, priors: Sequence[Prior], network: Network) 
 class _Tracer:
     """One fissure of one lung. Where a `floor` is given, only the lung above that fissure counts."""
 
-    def __init__(self, lung: LungVolume, network: Network, prior: Prior) -> None:
+    def __init__(self, lung: LungVolume, points: np.ndarray, network: Network, prior: Prior) -> None:
         self.lung, self.network, self.prior = lung, network, prior
-        layer = Layer.around(lung, prior.frame, prior.shapes.mean, _SEARCH_MM)
-        self._patches = Patches.of(layer.votes(network), layer.voters, _SEARCH_STRIDE, _SEARCH_SLOPES)
+        self._places = prior.frame.to_index(points)
+        layer, ends = self._layer(prior.shapes.mean, _SEARCH_MM)
+        self._patches = Patches.of(layer.votes(network), layer.voters, _SEARCH_STRIDE, _SEARCH_SLOPES).padded(ends)
 
     def search(self, floor: Fissure | None = None) -> Rivals:
         """The best few surfaces. Each loses a point of merit for each point of a bronchus that it cuts off."""
@@ -86,12 +92,13 @@ class _Tracer:
         heights, tempering = best.heights, _TEMPERING / _SEARCH_STRIDE**2
         known = np.kron(best.gains > _TEMPERING, np.ones((_SEARCH_STRIDE,) * 2))[: len(heights), : heights.shape[1]] > 0
         for _ in range(2):
-            guess, layer = heights, Layer.around(self.lung, prior.frame, heights, _REFINE_MM)
-            patches = self._above(floor, Patches.of(layer.votes(self.network), layer.voters, 1, _REFINE_SLOPES), guess)
+            guess, (layer, ends) = heights, self._layer(heights, _REFINE_MM)
+            patches = Patches.of(layer.votes(self.network), layer.voters, 1, _REFINE_SLOPES).padded(ends)
+            patches = self._above(floor, patches, guess)
             surface = Fit(prior.shapes, len(prior.shapes.modes), patches, guess, tempering).refine(known)
             heights, known = surface.heights, surface.gains > tempering
 
-        sheets = self._above(floor, Patches.of(layer.sheet(), layer.voters, 1, 1), guess)
+        sheets = self._above(floor, Patches.of(layer.sheet(), layer.voters, 1, 1).padded(ends), guess)
         offsets, scores = _nearest_sheet(sheets, heights - guess)
         heights, in_lung, seen = heights + offsets, sheets.cover[..., _REFINE_MM] > 0.4, scores > _SEEN_SCORE
         in_gap = ndimage.gaussian_filter(surface.gains, 1) > (_GAP_SCORE - 1) * tempering
@@ -100,6 +107,18 @@ class _Tracer:
         doubts = prior.shapes.given(cells, heights[at], np.where(seen[at], _SEEN_ERROR_MM, _GAP_ERROR_MM)).doubts
         rivalry = np.average((surfaces - best.heights) ** 2, axis=0, weights=special.softmax(merits / _RIVAL_MERIT))
         return prior.fissure(heights, np.sqrt(doubts**2 + rivalry), seen, in_lung, found=True)
+
+    def _layer(self, heights: np.ndarray, reach_mm: int) -> tuple[Layer, np.ndarray]:
+        """The layer over the cells that have lung within reach, and how many cells (axis, end) it leaves out."""
+        size = np.array(heights.shape)
+        cells = np.rint(self._places[:, :2]).astype(int).clip(0, size - 1)
+        near = np.abs(self._places[:, 2] - heights[tuple(cells.T)]) < reach_mm + _SPARE_MM
+        cells = cells[near] if near.any() else cells
+        low = (cells.min(axis=0) - _SPARE_CELLS).clip(0) // _SEARCH_STRIDE * _SEARCH_STRIDE
+        high = np.minimum((cells.max(axis=0) + _SPARE_CELLS) // _SEARCH_STRIDE * _SEARCH_STRIDE + _SEARCH_STRIDE, size)
+        box = tuple(map(slice, low, high))
+        layer = Layer.around(self.lung, self.prior.frame.crop((*box, slice(None))), heights[box], reach_mm)
+        return layer, np.stack([low, size - high], axis=1)
 
     def _above(self, floor: Fissure | None, patches: Patches, guess: np.ndarray) -> Patches:
         if floor is None:
