@@ -29,7 +29,7 @@ def test_a_cavity_is_in_every_report_and_keeps_a_small_nodule_out_of_the_minor_o
     case = changed(marked(5, 16), nodule=nodule(5, cavity_mm=3.04))
     assessed = assess(case).findings[0]
     assert (assessed.minor, nodule_row(case, assessed)["cavity_mm"]) == (False, 3.04)
-    assert all("solid, with a cavity of 3.0 mm" in text for text in (report_text(case), page_of(case)[1]))
+    assert all("solid, cavitating (cavity 3.0 mm)" in text for text in (report_text(case), page_of(case)[1]))
     assert "cavit" not in page_of(marked(5))[1]
 
 

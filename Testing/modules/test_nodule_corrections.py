@@ -91,6 +91,15 @@ def test_outlines_from_another_tool_are_measured_and_scored(host, reader, tmp_pa
     assert reader.rows() == rows
 
 
+def test_an_imported_outline_takes_the_box_out_of_the_views(reader):
+    reader.press("boxCheck")
+    assert reader.drawing.box.node is not None
+    theirs = add_segmentation("Theirs", reader.logic.ct)
+    write_segment(theirs, "a", ball(phantom().scan.grid, reader.finding.center, 11), "Lesion", (1, 0, 0))
+    reader.choose("importSelector", theirs)
+    assert reader.finding.outline_status == "imported" and reader.drawing.box.node is None
+
+
 def test_two_nodules_under_one_label_are_imported_as_two(host, reader):
     theirs, grid = add_segmentation("Theirs", reader.logic.ct), phantom().scan.grid
     whole = grid.image(np.zeros(grid.shape, np.uint8))

@@ -94,7 +94,7 @@ def location_text(finding: Finding) -> str:
 
 def description(finding: Finding) -> str:
     """Its type, and the traits that are known to be present."""
-    cavity = f"with a cavity of {millimetres(finding.cavity_mm)} mm" if finding.cavity_mm else None
+    cavity = f"cavitating (cavity {millimetres(finding.cavity_mm)} mm)" if finding.cavity_mm else None
     return ", ".join(filter(None, [finding.nodule_type, "spiculated" if finding.spiculated else None, cavity]))
 
 

@@ -75,9 +75,11 @@ class Drawing:
             marked = as_compared(marked, self.store.comparison(marked))
         self.rulers.show_diameters(marked.diameters if marked else None, ready=aiming)
         self.solid_rulers.show_diameters(marked.solid_diameters if marked else None, ready=aiming)
-        self.include.show([Mark(point) for point in marked.corrections.include] if marked else [])
-        self.exclude.show([Mark(point) for point in marked.corrections.exclude] if marked else [])
-        hint = marked and marked.box
+        # Clicks, box and line have no say in an outline that was painted or imported.
+        guided = None if marked and marked.nodule and marked.nodule.outline_source == "user" else marked
+        self.include.show([Mark(point) for point in guided.corrections.include] if guided else [])
+        self.exclude.show([Mark(point) for point in guided.corrections.exclude] if guided else [])
+        hint = guided and guided.box
         self.box.show(hint if isinstance(hint, Box) else None)
         self.line.show_line(hint if isinstance(hint, Line) else None)
         self.corners.tidy()

@@ -73,4 +73,5 @@ class MorePage(Page):
 
     def _import(self, masks: Iterable[tuple[str, sitk.Image]]) -> None:
         count = imports.import_outlines(self.logic, masks)
+        self.desk.display.navigator.go_to_selected()
         self.desk.messages.inform(_("Outlines imported: {count}.").format(count=count))

@@ -143,13 +143,13 @@ class Page:
             self.tool(_("Draw a line"), line_name, line_tip, "line"),
             self.tool(_("Draw a box"), box_name, box_tip, "corners"),
         )
-        for tool in tools:
-            tool.connect("clicked()", self._explaining(tool))
+        for tool, tip in zip(tools, (line_tip, box_tip), strict=True):
+            tool.connect("clicked()", self._explaining(tool, tip))
         return tools
 
-    def _explaining(self, tool: Any) -> Callable[[], None]:
+    def _explaining(self, tool: Any, tip: str) -> Callable[[], None]:
         """A slot that says how to use a tool that has just been switched on."""
-        return lambda: self.desk.messages.inform(tool.toolTip) if tool.checked else None
+        return lambda: self.desk.messages.inform(tip) if tool.checked else None
 
     def add(
         self, label: str, widget: Any, show: Callable[[], None] | None = None, when: Read | None = None, asks: str = ""
