@@ -12,6 +12,7 @@ from lungcad.numeric.masks import bounding_box
 from lungcad.numeric.morphology import close
 from lungcad.numeric.shrinking import centres
 from lungcad.scan.checks import PADDING_BELOW_HU
+from lungcad.threads import for_each
 
 RIGHT, LEFT = 1, 2
 
@@ -23,14 +24,18 @@ def trace_lungs(hu: np.ndarray, pixel_mm: np.ndarray, log_odds: np.ndarray, labe
     """Fill `labels`, which is shaped like `hu`, from an overview's log odds."""
     scanned, radii = ~_air_like_padding(hu), (_CLOSING_MM / pixel_mm).clip(1).tolist()
     wanted = (log_odds[..., AIR] > 0) | (log_odds[..., DENSE] > 0)
-    for box, (air, dense, left) in enlarged(log_odds, wanted, hu.shape):
+
+    def trace(answered: tuple[tuple[int, slice, slice], np.ndarray]) -> None:
+        box, (air, dense, left) = answered
         values = hu[box]
         found = (left + np.uint8(RIGHT)) * _majority(dense | (air & (values < DENSE_FROM_HU)))
         follow_junction(found, values, pixel_mm)
         # Each side is one bit, so one closing closes each lung by itself.
         dents = close(found[None], radii)[0] * (air & (found == 0))
-        dents -= dents == RIGHT | LEFT
+        dents -= dents == RIGHT | LEFT  # what both lungs claim goes to the left
         labels[box] = (found | dents) * ((values > PADDING_BELOW_HU) & scanned[box[1:]])
+
+    for_each(trace, enlarged(log_odds, wanted, hu.shape))
 
 
 def enlarged(
