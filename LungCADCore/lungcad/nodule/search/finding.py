@@ -16,6 +16,7 @@ from lungcad.nodule.voi import point_at
 from lungcad.progress import Progress, unwatched
 from lungcad.scan import Point, Scan
 from lungcad.scan.checks import check_hounsfield
+from lungcad.threads import threaded
 
 if TYPE_CHECKING:
     from lungcad.lungs.anatomy import Anatomy
@@ -89,18 +90,19 @@ def judge_spots(
 ) -> list[Candidate]:
     """The candidates among the spots of an axial scan, best first."""
     glances: list[float] = []
-    for spot in spots:
+    for log_odds in threaded(lambda spot: glance(axial, spot.view, model), spots):
         progress(20 + 65 * len(glances) // len(spots), _STEPS)
-        glances.append(glance(axial, spot.view, model))
+        glances.append(log_odds)
     likely = [spots[i] for i in np.argsort(glances)[::-1] if glances[i] > _WORTH_A_CLICK]
     seen: list[Boundary] = []
     found, fruitless = [], 0
-    for done, spot in enumerate(likely):
+    # Threads click a few spots ahead, so a spot may turn out to be known by the time that its turn comes.
+    unknown = ((done, spot) for done, spot in enumerate(likely) if not _is_among(spot.pos, seen))
+    for done, spot, boundary in threaded(lambda turn: (*turn, settle(axial, turn[1].view, model)), unknown):
         progress(85 + 15 * done // len(likely), _STEPS)
         if _is_among(spot.pos, seen):
             continue
         fruitless += 1
-        boundary = settle(axial, spot.view, model)
         if boundary.reaches(spot.pos) and is_plausible(axial, boundary) and not _is_among(boundary.middle_pos, seen):
             seen.append(boundary)
             if (confidence := float(expit(boundary.belief - _EVEN_ODDS))) >= least_confidence:
