@@ -23,6 +23,11 @@ _RIM_MM = 1.5
 """How far beside solid tissue its own blur reaches within a slice."""
 _LEAST_HAZE = 0.1
 """The share of a part-solid nodule's widest slice that is ground glass, at the least."""
+_PLAIN_HAZE, _BORDERLINE = 0.22, -1.0
+"""With this much ground glass, a nodule is part-solid down to these log odds of readers rating it subsolid.
+
+Readers rate a nodule by its large core, where the guidelines ask whether it has a rim.
+"""
 
 
 def measure(
@@ -35,7 +40,7 @@ def measure(
     scan, outline, shape = description.scan, description.outline, description.shape
     plane = plane or description.plane
     diameters, present = diameters_in(description.sections, plane), traits.present(description.features)
-    nodule_type, solid = _subsolid_type(description) if present["subsolid"] else ("solid", None)
+    nodule_type, solid = _type(description, traits.log_odds(description.features)["subsolid"])
     solid_mm3, solid_diameters = shape.volume_mm3 * (nodule_type == "solid"), None
     if solid is not None:
         solid_mm3 = np.count_nonzero(solid) * scan.grid.voxel_mm3
@@ -63,10 +68,19 @@ def mass_mg(volume_mm3: float, mean_hu: float) -> float:
     return float(volume_mm3 * max(mean_hu + 1000, 0) / 1000)
 
 
-def _subsolid_type(description: Description) -> tuple[NoduleType, np.ndarray | None]:
-    """The type of a nodule that looks subsolid, and its solid part if it has one."""
+def _type(description: Description, subsolid: float) -> tuple[NoduleType, np.ndarray | None]:
+    """The type of a nodule, and its solid part if it is part-solid. `subsolid` is the trait model's log odds."""
+    solid = _solid_part(description) if subsolid > _BORDERLINE else None
+    if solid is None:
+        return "ground glass" if subsolid > 0 else "solid", None
+    haze = _haze_share(description.outline.mask, solid, description.scan.grid.spacing_mm[1:])
+    is_hazy = shows_type(description.shape.slice_mm) and haze >= (_LEAST_HAZE if subsolid > 0 else _PLAIN_HAZE)
+    return ("part-solid", solid) if is_hazy else ("solid", None)
+
+
+def _solid_part(description: Description) -> np.ndarray | None:
     if description.features["density_blurred_peak"] < _LEAST_PEAK_HU:
-        return "ground glass", None
+        return None
     scan, outline = description.scan, description.outline
     pixel_mm = scan.grid.spacing_mm[1:]
     hu = ndimage.gaussian_filter(scan.array[outline.region].astype(np.float32), (0, *_NOISE_BLUR_MM / pixel_mm))
@@ -74,10 +88,7 @@ def _subsolid_type(description: Description) -> tuple[NoduleType, np.ndarray | N
     # An opening takes away the thin vessels that cross the nodule.
     width = np.maximum(np.round(_VESSEL_MM / pixel_mm), 2).astype(int)
     solid = ndimage.binary_dilation(ndimage.binary_opening(dense, np.ones((1, *width), bool)), mask=dense)
-    if not solid.any():
-        return "ground glass", None
-    is_hazy = shows_type(description.shape.slice_mm) and _haze_share(outline.mask, solid, pixel_mm) >= _LEAST_HAZE
-    return ("part-solid", solid) if is_hazy else ("solid", None)
+    return solid if solid.any() else None
 
 
 def _haze_share(mask: np.ndarray, solid: np.ndarray, pixel_mm: np.ndarray) -> float:
