@@ -17,6 +17,7 @@ TOOLS = ["dicom3tools", "git", "xvfb", "xauth"]
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--slicer", metavar="PROGRAM", help="run the module tests in this desktop Slicer instead")
+    parser.add_argument("--training", action="store_true", help="install PyTorch too, to test the networks' training")
     options, for_pytest = parser.parse_known_args()
     if options.slicer:
         slicer = shutil.which(options.slicer) or parser.error(f"{options.slicer} is not a program")
@@ -26,7 +27,7 @@ def main() -> None:
     if options.slicer:
         run(sys.executable, "-m", "Testing.desktop", slicer, *for_pytest)
         return
-    install_lungcad("test")
+    install_lungcad("test,outline-training" if options.training else "test")
     # The test processes already fill the cores.
     for library in ("OMP", "OPENBLAS", "MKL"):
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
