@@ -62,6 +62,13 @@ def test_a_click_on_a_mass_that_lies_on_the_chest_wall_says_that_the_border_is_a
     assert "a guess" in lungcad.analyze_nodule(on_the_wall[0], (0, -5, 0)).warnings[0]
 
 
+def test_the_border_of_a_small_outline_is_a_guess_inside_the_wall_but_not_on_it():
+    scan, _ = scene(ball(3, (0, -1, 0)), others=wall(0))
+    assert not lungcad.analyze_nodule(scan, (0, -2, 0)).warnings
+    buried = lungcad.analyze_nodule(scan, (0, 10, 0), box=Box((-3, 7, -3), (3, 13, 3)))
+    assert any("100% of the outline" in warning for warning in buried.warnings)
+
+
 def test_a_loose_box_around_a_clear_nodule_does_not_change_its_outline():
     scan, _ = scene(ball(4))
     assert volume_mm3(scan, cube(18)) == pytest.approx(lungcad.analyze_nodule(scan, ORIGIN).volume_mm3)

@@ -72,6 +72,17 @@ def test_the_papers_method_outlines_solid_nodules(others):
 
 
 @pytest.mark.parametrize(
+    ("whole_mm", "core_mm", "rim_hu"), [(13, 7.4, -600), (20, 12, -600), (16, 8, -680), (26, 18, -550)]
+)
+def test_a_narrow_or_faint_rim_around_a_large_core_makes_a_nodule_part_solid(whole_mm, core_mm, rim_hu):
+    scan, _ = scene(ball(whole_mm / 2), hu=rim_hu, others=ball(core_mm / 2))
+    measured = lungcad.analyze_nodule(scan, ORIGIN).measurements
+    assert measured.nodule_type == "part-solid"
+    assert measured.diameters.mean_mm == pytest.approx(whole_mm, rel=0.12)
+    assert measured.solid_diameters.mean_mm == pytest.approx(core_mm, abs=1)
+
+
+@pytest.mark.parametrize(
     ("options", "kind", "calcified"),
     [
         ({}, "solid", False),

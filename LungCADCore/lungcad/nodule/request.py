@@ -61,7 +61,7 @@ class ContourWeights:
 
 
 WEIGHTS: dict[Method, ContourWeights] = {
-    "learned": ContourWeights(continuity=0.2, curvature=0.0, gradient=0.5, balloon=0.45, mask=0.0, learned=1.0),
+    "learned": ContourWeights(continuity=0.2, curvature=0.0, gradient=0.4, balloon=0.25, mask=0.0, learned=1.0),
     "paper": ContourWeights(continuity=1.2, curvature=0.62, gradient=0.81, balloon=-0.11, mask=3.23, learned=0.0),
 }
 """The paper's method has the weights that `python -m lungcad.learning.lidc.contour` finds."""

@@ -27,7 +27,6 @@ REACH_MM = 4.0
 """How far beside a nodule a click may lie."""
 SURE = 3.0
 """A presence, as log odds, that leaves no need to look further."""
-_USUAL_MM = 15.0
 _MAX_LOOKS = 7
 _MIRRORS = ((), (0, 1), (0, 2))
 
@@ -68,11 +67,6 @@ class Boundary:
     def extent_mm(self) -> float:
         """The longest side of the nodule's bounding box."""
         return float(np.ptp(self.voxels_pos, axis=0).max() + self.view.voxel_mm)
-
-    @property
-    def belief(self) -> float:
-        """The presence, less 1 for each doubling beyond the usual size: large nodules are rare, and organs are not."""
-        return self.presence - max(0.0, float(np.log2(self.extent_mm / _USUAL_MM)))
 
     @property
     def middle_pos(self) -> np.ndarray:

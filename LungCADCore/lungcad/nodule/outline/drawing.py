@@ -18,7 +18,6 @@ from lungcad.nodule.request import Box, ContourWeights, Corrections, Line
 from lungcad.nodule.voi import Voi, check_surroundings, cut_to_fit, position_of
 from lungcad.numeric.masks import bounding_box, largest_object
 from lungcad.numeric.regions import object_nearest
-from lungcad.numeric.smoothing import gaussian
 from lungcad.scan import Point, Scan
 
 MIN_VOLUME_MM3 = 3.0
@@ -27,10 +26,6 @@ _SLACK_MM = 3.0
 """The gap that a reader may leave on each side of a lesion in a box that is meant to fit it."""
 _EXPOSED_SHARE = 0.4
 """With this much lung around it, a nodule shows its own edge."""
-_TUMOUR_HU, _AIR_HU = (-60, 200), -600
-"""A tumour is denser than fat, and less dense than bone or an opacified vessel."""
-_MASS_LOG_ODDS = 3.0
-"""Enough to move the network's border by about one of its voxels."""
 _PAPER_HALF_WIDTHS_MM = (14.0, 24.0, 40.0)
 """The sizes of VOI that are tried in turn. The last holds twice the largest nodule of the paper, 37.5 mm."""
 _PAPER_ROOM_VOXELS = 6
@@ -120,7 +115,7 @@ def _hinted_contour(
     box, hint = drawn if isinstance(drawn, Box) else None, Hint.of(scan, drawn)
     with suppress(OutlineError):
         if weights.learned:
-            start = _learned_start(scan, _hinted_boundary(scan, click_pos, model, hint), weights, hint)
+            start = _learned_start(scan, _hinted_boundary(scan, click_pos, model, hint), weights)
         else:
             start = _paper_start(scan, click_pos, box)
         voi, field = start.voi, evolve(start, weights)
@@ -159,28 +154,13 @@ def _is_only_fenced(scan: Scan, clicked: Boundary, box: Hint) -> bool:
     return bool(loose and is_clear and lung_share(scan, clicked) > _EXPOSED_SHARE)
 
 
-def _learned_start(scan: Scan, boundary: Boundary, weights: ContourWeights, hint: Hint | None = None) -> Start:
+def _learned_start(scan: Scan, boundary: Boundary, weights: ContourWeights) -> Start:
     margin_mm = MARGIN_MM + boundary.view.voxel_mm
     voi = cut_to_fit(scan, boundary.voxels_pos.min(axis=0) - margin_mm, boundary.voxels_pos.max(axis=0) + margin_mm)
     log_odds = boundary.at(voi.axes_pos)
     start = object_nearest(log_odds > 0, voi.to_index(boundary.middle_pos))
-    if hint and start.any():
-        log_odds += _mass_evidence(voi, start, hint, boundary.view.voxel_mm)
     allowed = local_lung_mask(voi) if weights.mask else np.ones_like(start)
     return Start(voi, start, allowed, log_odds)
-
-
-def _mass_evidence(voi: Voi, inside: np.ndarray, hint: Hint, view_voxel_mm: float) -> np.ndarray | float:
-    """The log odds to add for a solid mass, which the network sees only in coarse voxels.
-
-    Air counts against it. Soft tissue counts for it, the more the deeper it lies in the reader's hint.
-    """
-    if np.median(voi.hu[inside]) < AERATED_HU / 2:
-        return 0.0
-    hu = gaussian(voi.hu, 0.7)
-    tissue = (hu > _TUMOUR_HU[0]) & (hu < _TUMOUR_HU[1])
-    evidence = tissue * np.clip(4 * hint.depth(voi.axes_pos), 0, 1) - (hu < _AIR_HU)
-    return evidence * np.interp(view_voxel_mm, [1.3, 2.0], [0, _MASS_LOG_ODDS])  # from 25 to 45 mm
 
 
 def _paper_start(scan: Scan, click_pos: np.ndarray, box: Box | None) -> Start:

@@ -9,20 +9,22 @@ from lungcad.nodule.voi import Voi, sample_hu
 from lungcad.numeric.regions import grown
 from lungcad.scan import Scan
 
-_MIN_BELIEF, _MIN_MASS_BELIEF = -1.0, 1.0
-"""A doubtful mass is more often the aorta or the hilum, and the reader's box settles it."""
-_MIN_LUNG_SHARE = 0.25
-"""At least this much of what surrounds a lung nodule is aerated."""
+_EXTENTS_MM, _LEAST_PRESENCE = (MASS_MM, 45.0), (-1.0, 2.0)
+"""The log odds that a nodule and a mass need. A doubtful mass is mostly the aorta, and the reader's box settles it."""
+_MIN_LUNG_SHARE = 0.1
+"""At least this much of what surrounds a lung nodule is aerated. A lump in the chest wall is none."""
 _TISSUE_HU = -150.0
 """Just below fat."""
 _GUESSED_MM2 = 250.0
 """The foot of a nodule 18 mm wide. A smaller one's border follows from the pleura on either side of it."""
+_BURIED_SHARE = 0.7
+"""Half a ball on the pleura has about half of its surroundings in the wall. With this much, any size is a guess."""
 
 
 def is_plausible(scan: Scan, boundary: Boundary) -> bool:
     """The network must believe in it, and it must border lung."""
-    least = _MIN_BELIEF if boundary.extent_mm < MASS_MM else _MIN_MASS_BELIEF
-    return boundary.belief >= least and lung_share(scan, boundary) >= _MIN_LUNG_SHARE
+    least = float(np.interp(boundary.extent_mm, _EXTENTS_MM, _LEAST_PRESENCE))
+    return boundary.presence >= least and lung_share(scan, boundary) >= _MIN_LUNG_SHARE
 
 
 def lung_share(scan: Scan, boundary: Boundary) -> float:
@@ -36,15 +38,14 @@ def lung_share(scan: Scan, boundary: Boundary) -> float:
 
 def border_warnings(voi: Voi, inside: np.ndarray) -> tuple[str, ...]:
     """A sentence if much of the outline runs through soft tissue, where CT shows no edge."""
-    if np.count_nonzero((voi.hu > _TISSUE_HU) & ~inside) * voi.voxel_mm**2 < _GUESSED_MM2:
-        return ()
-    shell = _shell(inside, 1) & voi.in_scan
-    touching = np.count_nonzero(voi.hu[shell] > _TISSUE_HU)
-    if touching * voi.voxel_mm**2 < _GUESSED_MM2 or touching < 0.1 * np.count_nonzero(shell):
+    touches = voi.hu[_shell(inside, 1) & voi.in_scan] > _TISSUE_HU
+    share = touches.sum() / max(len(touches), 1)
+    is_wide = touches.sum() * voi.voxel_mm**2 >= _GUESSED_MM2 and share >= 0.1
+    if not is_wide and share < _BURIED_SHARE:
         return ()
     return (
-        f"About {round(10 * touching / np.count_nonzero(shell)) * 10}% of the outline borders the mediastinum, the "
-        "chest wall or other soft tissue, where it is a guess. Check it there.",
+        f"About {round(10 * share) * 10}% of the outline borders the mediastinum, the chest wall or other soft "
+        "tissue, where it is a guess. Check it there.",
     )
 
 

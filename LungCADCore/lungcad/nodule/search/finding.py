@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 SHOWN = 0.5
 """The confidence from which the module and the command line show a candidate."""
-_EVEN_ODDS = 2.4
+_EVEN_ODDS = 1.9
 """The network's log odds that count as a confidence of one half. Training shows it far more nodules than a scan has."""
 _WORTH_A_CLICK = -1.0
 """The log odds that a glance must give."""
@@ -93,19 +93,22 @@ def judge_spots(
     for log_odds in threaded(lambda spot: glance(axial, spot.view, model), spots):
         progress(20 + 65 * len(glances) // len(spots), _STEPS)
         glances.append(log_odds)
-    likely = [spots[i] for i in np.argsort(glances)[::-1] if glances[i] > _WORTH_A_CLICK]
+    likely = [(spots[i], glances[i]) for i in np.argsort(glances)[::-1] if glances[i] > _WORTH_A_CLICK]
     seen: list[Boundary] = []
     found, fruitless = [], 0
     # Threads click a few spots ahead, so a spot may turn out to be known by the time that its turn comes.
-    unknown = ((done, spot) for done, spot in enumerate(likely) if not _is_among(spot.pos, seen))
-    for done, spot, boundary in threaded(lambda turn: (*turn, settle(axial, turn[1].view, model)), unknown):
+    unknown = (done for done, (spot, _) in enumerate(likely) if not _is_among(spot.pos, seen))
+    for done, boundary in threaded(lambda done: (done, settle(axial, likely[done][0].view, model)), unknown):
+        spot, at_a_glance = likely[done]
         progress(85 + 15 * done // len(likely), _STEPS)
         if _is_among(spot.pos, seen):
             continue
         fruitless += 1
         if boundary.reaches(spot.pos) and is_plausible(axial, boundary) and not _is_among(boundary.middle_pos, seen):
             seen.append(boundary)
-            if (confidence := float(expit(boundary.belief - _EVEN_ODDS))) >= least_confidence:
+            # The glance saw more of the surroundings, and the settled view more detail.
+            confidence = float(expit((at_a_glance + boundary.presence) / 2 - _EVEN_ODDS))
+            if confidence >= least_confidence:
                 found.append(Candidate(point_at(axial, boundary.middle_pos), confidence))
                 fruitless = 0
         if fruitless == _MAX_FRUITLESS_CLICKS:

@@ -7,6 +7,7 @@ import numpy as np
 
 from lungcad.learning.lidc.network.scanner import Scanner
 from lungcad.learning.lidc.network.scenes import Background, Lesion, Outlined, turn, windowed
+from lungcad.learning.lidc.network.simulation import as_subsolid
 from lungcad.learning.lidc.network.surroundings import TISSUE_HU
 from lungcad.nodule.outline.hint import Hint
 from lungcad.nodule.outline.network import VIEW, fold, network_input
@@ -14,6 +15,8 @@ from lungcad.nodule.outline.view import FIRST_VOXEL_MM, WIDE_VOXEL_MM, View, vox
 from lungcad.numeric.resampling import resample
 
 _Item = TypeVar("_Item")
+_HINTED = 0.1
+"""The share of the nodules' views that come with a box or a line."""
 _BONE_HU = 180
 _LARGEST_CLICKED_MM = 90
 _LARGEST_TURNED_MM = 1.5
@@ -36,6 +39,8 @@ class Examples:
     slabs: list[Outlined]
     volumes: list[Outlined]
     simulated: list[Lesion]
+    solid: list[Lesion]
+    """Real and simulated nodules to turn into ground glass."""
     masses: list[Lesion]
     """Shapes to enlarge."""
     chests: list[Background]
@@ -43,11 +48,14 @@ class Examples:
     def nodule(self, rng: np.random.Generator) -> Example:
         """A view of a nodule or a mass."""
         chance, slab, chest = rng.random(), _one(self.slabs, rng), _one(self.chests, rng)
-        if chance < 0.1:
-            return _mass(_one(self.masses, rng), chest, rng.random() < 0.55, rng)
-        if chance < 0.18:
+        if chance < 0.11:
+            mass = _one(self.masses, rng)
+            return _mass(as_subsolid(mass, rng) if chance < 0.01 else mass, chest, rng.random() < 0.55, rng)
+        if chance < 0.15:
             return _pasted(_one(self.simulated, rng), 1.0, chest, rng)
-        if chance < 0.36 and self.volumes:
+        if chance < 0.26:
+            return _pasted(as_subsolid(_one(self.solid, rng), rng), 1.0, chest, rng)
+        if chance < 0.4 and self.volumes:
             return _in_place(_cut_short(_one(self.volumes, rng), rng), rng)
         if chance > 0.95:
             return _in_place(slab, rng)
@@ -111,7 +119,7 @@ def _in_place(case: Outlined, rng: np.random.Generator) -> Example:
         case = case.turned(rng.uniform(-np.pi / 4, np.pi / 4))
     spacing_mm = case.spacing_mm * np.exp(rng.normal(0, 0.1))
     voxels_pos = np.array(np.unravel_index(np.flatnonzero(case.inside >= 0.5), case.hu.shape)).T * spacing_mm
-    view, hint = _aim(voxels_pos, spacing_mm, 0.08, rng)
+    view, hint = _aim(voxels_pos, spacing_mm, _HINTED, rng)
     scanner, axes_pos = Scanner.random(spacing_mm[0], rng), view.axes_pos()
     positions = axes_pos / spacing_mm[:, None]
     z, y, x = ((at >= -0.5) & (at <= n - 0.5) for at, n in zip(positions, case.hu.shape, strict=True))
@@ -138,7 +146,7 @@ def _pasted(lesion: Lesion, agreement: float, chest: Background, rng: np.random.
         under = chest.voxels_at(voxels_pos)
         if np.mean(chest.lung[under] & (chest.hu[under] < -450)) > 0.7:
             break
-    view, hint = _aim(voxels_pos, spacing_mm, 0.08, rng)
+    view, hint = _aim(voxels_pos, spacing_mm, _HINTED, rng)
     scanner, axes_pos = Scanner.random(max(lesion.spacing_mm[0], chest.spacing_mm[0]), rng), view.axes_pos()
     hu, own_pos = scanner.sample(chest.hu, chest.spacing_mm, axes_pos), axes_pos - origin_pos[:, None]
     room = np.maximum(resample(chest.lung, axes_pos / chest.spacing_mm[:, None]), hu < -300)
@@ -160,7 +168,7 @@ def _mass(shape: Lesion, chest: Background, on_pleura: bool, rng: np.random.Gene
         under = chest.voxels_at(voxels_pos)
         if chest.lung[under].mean() > (0.4 if on_pleura else 0.5):
             break
-    invades = rng.random() < (0.15 if on_pleura else 0.4) or not chest.lung[under].any()
+    invades = rng.random() < (0.22 if on_pleura else 0.4) or not chest.lung[under].any()
     voxels_pos = voxels_pos if invades else voxels_pos[chest.lung[under]]
     clickable = np.ptp(voxels_pos, axis=0).max() < _LARGEST_CLICKED_MM
     view, hint = _aim(voxels_pos, np.full(3, 2.0), 0.55 + 0.25 * on_pleura if clickable else 1, rng)

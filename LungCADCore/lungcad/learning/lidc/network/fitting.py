@@ -1,20 +1,17 @@
-"""The training loop of the boundary network."""
+"""One step of the boundary network's training, on a GPU if there is one."""
 
 import numpy as np
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
-from lungcad.learning.lidc.network.decoys import Decoys
-from lungcad.learning.lidc.network.examples import Examples
+from lungcad.learning.lidc.network.batches import DECOYS, NODULES, Batch
 from lungcad.learning.lidc.network.unet import UNet
+from lungcad.learning.muon import orthogonal
 
-NODULES, EMPTY, DECOYS = 10, 2, 5
-"""The views of one step. Until there are decoys, it has two more empty views instead."""
 _KERNEL_RATE, _OTHER_RATE = 0.012, 0.004
-_WEIGHT_DECAY = 0.04
+_WEIGHT_DECAY = 0.02
 _MOMENTUM = 0.93
-_NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
-"""The quintic of Jordan et al. 2024, "Muon". Five rounds bring a matrix's singular values near 1."""
+_PRESENCE_WEIGHT = 0.35
 
 
 class Trainer:
@@ -22,30 +19,23 @@ class Trainer:
 
     def __init__(self) -> None:
         torch.manual_seed(0)
-        self.network = UNet().to(memory_format=torch.channels_last_3d)
+        self._device = "cuda" if torch.cuda.is_available() else "cpu"
+        self.network = UNet().to(self._device, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
         named = dict(self.network.named_parameters())
         hidden = {name for name, values in named.items() if values.ndim == 5 and values.numel() > 1000}
         self._kernels = [(values, torch.zeros_like(values)) for name, values in named.items() if name in hidden]
         self._adam = torch.optim.Adam([values for name, values in named.items() if name not in hidden])
 
-    def step(self, examples: Examples, decoys: Decoys | None, rate: float, rng: np.random.Generator) -> np.ndarray:
-        """Learn from one batch, at this share of the peak rate. Returns the outline's loss and the presence's."""
-        nodules = [examples.nodule(rng) for _ in range(NODULES)]
-        channels, inside, scored, present = (torch.from_numpy(np.stack(part)) for part in zip(*nodules, strict=True))
-        empty = [examples.no_nodule(rng) for _ in range(EMPTY if decoys else EMPTY + 2)]
-        chosen, tempting = decoys.draw(DECOYS, rng) if decoys else (np.empty(0), [])
-        channels = torch.cat([channels, torch.from_numpy(np.stack(empty + tempting))])
-        present = torch.cat([present, torch.zeros(len(channels) - NODULES)])
+    def step(self, batch: Batch, rate: float) -> np.ndarray:
+        """Learn from a batch, at this share of the peak rate. Returns the network's belief in each of its decoys."""
+        channels, inside, scored, present = (part.to(self._device).float() for part in batch[:4])
         logits, presence = self.network.train()(channels, NODULES)
-        known = ~present.isnan()
-        losses = _outline_loss(logits, inside, scored), cross_entropy(presence[known], present[known])
+        loss = outline_loss(logits, inside, scored) + _PRESENCE_WEIGHT * presence_loss(presence, present)
         self.network.zero_grad()
-        (losses[0] + 0.35 * losses[1]).backward()
+        loss.backward()
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
         self._update(rate)
-        if decoys:
-            decoys.note(chosen, presence[-DECOYS:].detach().sigmoid().numpy())
-        return np.array([loss.item() for loss in losses])
+        return presence[-DECOYS:].detach().sigmoid().cpu().numpy()
 
     @torch.no_grad()
     def _update(self, rate: float) -> None:
@@ -55,21 +45,16 @@ class Trainer:
             assert kernel.grad is not None
             velocity.lerp_(kernel.grad, 1 - _MOMENTUM)
             kernel.mul_(1 - rate * _KERNEL_RATE * _WEIGHT_DECAY)
-            kernel.sub_(_orthogonal(kernel.grad.lerp(velocity, _MOMENTUM)), alpha=rate * _KERNEL_RATE)
+            kernel.sub_(orthogonal(kernel.grad.lerp(velocity, _MOMENTUM)), alpha=rate * _KERNEL_RATE)
 
 
-def _orthogonal(direction: torch.Tensor) -> torch.Tensor:
-    """Nearly the closest matrix with orthonormal rows, one for each of the kernel's first channels."""
-    rows = direction.reshape(len(direction), -1)
-    rows = rows / (rows.norm() + 1e-12)
-    a, b, c = _NEWTON_SCHULZ
-    for _ in range(5):
-        gram = rows @ rows.T
-        rows = torch.addmm(rows, torch.addmm(gram, gram, gram, beta=b, alpha=c), rows, beta=a)
-    return rows.reshape(direction.shape)
+def presence_loss(presence: torch.Tensor, present: torch.Tensor) -> torch.Tensor:
+    """The mean cross entropy of the views whose presence is known."""
+    known = ~present.isnan()
+    return cross_entropy(presence, present.nan_to_num(), known, reduction="sum") / known.sum()
 
 
-def _outline_loss(logits: torch.Tensor, inside: torch.Tensor, scored: torch.Tensor) -> torch.Tensor:
+def outline_loss(logits: torch.Tensor, inside: torch.Tensor, scored: torch.Tensor) -> torch.Tensor:
     """Soft Dice and cross entropy, both relative to the nodule's size so that small nodules count as much."""
 
     def total(values: torch.Tensor) -> torch.Tensor:

@@ -11,6 +11,7 @@ NETWORKS = Path(__file__).parent
 _CODE = (
     "learning/lidc/network/*.py",
     "learning/lidc/unmarked.py",
+    "learning/muon.py",
     "nodule/outline/network.py",
     "nodule/outline/view.py",
     "nodule/search/spots.py",
@@ -21,16 +22,12 @@ _CODE = (
 class Schedule:
     """The steps of each stage."""
 
-    first: int = 1500
-    """On the patients that are never tested, before there are decoys."""
-    second: int = 3200
-    """The same, with their decoys."""
-    third: int = 3600
-    """The same, with fresh decoys, while the learning rate begins to fall."""
-    fold: int = 1400
-    """For each fold, with the other fold's patients too, while the learning rate falls to zero."""
-    shipped: int = 700
-    """On all patients, from the mean of the folds' networks."""
+    first: int = 6000
+    """On the patients that are never tested, against the search's spots."""
+    second: int = 11500
+    """The same, and against what the network made of random clicks, while the learning rate begins to fall."""
+    last: int = 3500
+    """For each network, with all the patients that it may see, while the learning rate falls to zero."""
 
     @property
     def digest(self) -> str:

@@ -28,7 +28,18 @@ class Lesion:
     def voxels(self) -> np.ndarray:
         """The indices of up to 2,000 of its voxels."""
         voxels = np.argwhere(self.inside >= 0.5)
-        return np.random.default_rng(0).permutation(voxels)[:2000]
+        return voxels[np.random.default_rng(0).choice(len(voxels), min(len(voxels), 2000), replace=False)]
+
+    @property
+    def extent_mm(self) -> float:
+        """The longest side of its bounding box."""
+        return float(((np.ptp(self.voxels, axis=0) + 1) * self.spacing_mm).max())
+
+    @cached_property
+    def depth_mm(self) -> np.ndarray:
+        """How far each voxel lies beneath its surface."""
+        to_outside_mm = ndimage.distance_transform_edt(self.inside >= 0.5, self.spacing_mm).astype(np.float32)
+        return np.maximum(to_outside_mm - self.spacing_mm.min() / 2, 0, dtype=np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +95,7 @@ class Background:
     hu: np.ndarray
     lung: np.ndarray
     marked: np.ndarray
+    """Every voxel that is or may be part of a lesion."""
     spacing_mm: np.ndarray
 
     @cached_property

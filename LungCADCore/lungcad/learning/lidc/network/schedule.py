@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +11,10 @@ import torch
 from lungcad.learning.lidc.accuracy.outlines import click_dice
 from lungcad.learning.lidc.chests import CHEST_CREDIT
 from lungcad.learning.lidc.data import CREDIT, FOLDS
-from lungcad.learning.lidc.network.decoys import Decoy, Decoys
+from lungcad.learning.lidc.network.batches import DECOYS, Batches, on_spare_cores
+from lungcad.learning.lidc.network.decoys import Decoy, Temptation
 from lungcad.learning.lidc.network.fitting import Trainer
+from lungcad.learning.lidc.network.mining import Mine
 from lungcad.learning.lidc.network.recipe import Schedule
 from lungcad.learning.lidc.network.sources import Folds, Sources
 from lungcad.learning.lidc.network.unet import UNet, export_weights, probe
@@ -20,10 +23,9 @@ from lungcad.nodule.outline.boundary import KIND, SHIPPED_BOUNDARY, BoundaryMode
 from lungcad.nodule.outline.network import prepare_weights
 from lungcad.progress import Stages
 
-_WARM_UP_STEPS = 100
-_FOLD_RATE, _SHIPPED_RATE = 0.4, 0.12
-"""The shares of the peak learning rate from which the last stages start."""
-_STAGES = ("first", "second", "third", *(f"fold {fold}" for fold in FOLDS), "shipped")
+_WARM_UP_STEPS = 200
+_LAST_RATE = 0.4
+"""The share of the peak learning rate from which the last stage starts."""
 _EVERYONE = {None, *FOLDS}
 
 
@@ -37,45 +39,54 @@ def train_networks(
     """Write the network that has not seen each fold, and the shipped network, which has seen all."""
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    base = Trainer()
-    rates = np.minimum(1, np.arange(1, schedule.first + 1) / _WARM_UP_STEPS)
-    _train("first", base, sources, {None}, [], rates, stages)
-    for name, rates in (("second", np.ones(schedule.second)), ("third", np.linspace(1, _FOLD_RATE, schedule.third))):
-        _train(name, base, sources, {None}, _mine(base, sources, {None}, stages), rates, stages)
-    decoys, trainers = _mine(base, sources, _EVERYONE, stages), [copy.deepcopy(base) for _ in FOLDS]
-    for fold, trainer in zip(FOLDS, trainers, strict=True):
-        rates = np.linspace(_FOLD_RATE, 0, schedule.fold, endpoint=False)
-        _train(f"fold {fold}", trainer, sources, _EVERYONE - {fold}, decoys, rates, stages)
-        save_network(trainer.network, paths[fold], schedule)
-    # Networks that set out from one base stay close enough for the mean of their weights to be as good as they are.
-    states = [trainer.network.state_dict() for trainer in trainers]
-    base.network.load_state_dict({name: sum(state[name] for state in states) / len(states) for name in states[0]})
-    rates = np.linspace(_SHIPPED_RATE, 0, schedule.shipped, endpoint=False)
-    _train("shipped", base, sources, _EVERYONE, decoys, rates, stages)
-    save_network(base.network, shipped, schedule, click_dice(sources.lidc, paths))
+    course, base = _Course(sources, stages), Trainer()
+    course.add_decoys(None)
+    course.train(base, {None}, np.minimum(1, np.arange(1, schedule.first + 1) / _WARM_UP_STEPS), "first stage")
+    course.add_decoys(base.network)
+    course.train(base, {None}, np.linspace(1, _LAST_RATE, schedule.second), "second stage")
+    course.add_decoys(base.network)
+    rates = np.linspace(_LAST_RATE, 0, schedule.last, endpoint=False)
+    for fold, path in paths.items():
+        network = course.train(copy.deepcopy(base), _EVERYONE - {fold}, rates, f"without fold {fold}")
+        save_network(network, path, schedule)
+    network = course.train(base, _EVERYONE, rates, "on all patients")
+    save_network(network, shipped, schedule, click_dice(sources.lidc, paths))
 
 
-def _mine(trainer: Trainer, sources: Sources, seen: Folds, stages: Stages) -> list[tuple[int | None, Decoy, float]]:
-    with stages("Finding decoys") as progress:
-        return sources.decoys(seen, BoundaryModel(prepare_weights(export_weights(trainer.network)), ""), progress)
+class _Course:
+    """The decoys that have been found so far, and the training against them."""
+
+    def __init__(self, sources: Sources, stages: Stages) -> None:
+        self._sources, self._stages = sources, stages
+        self._decoys: list[tuple[Mine, Decoy]] = []
+        self._rng = np.random.default_rng(0)
+
+    def add_decoys(self, network: UNet | None) -> None:
+        """Add what a network makes of random clicks, or without one the search's spots."""
+        mines = self._sources.mines
+        model = BoundaryModel(prepare_weights(export_weights(network)), "") if network else None
+        found = on_spare_cores(partial(_mined, mines, model), list(enumerate(self._rng.spawn(len(mines)))))
+        with self._stages("Finding decoys") as progress:
+            for number, decoys in enumerate(found):
+                self._decoys += [(mines[number], decoy) for decoy in decoys]
+                progress(number + 1, len(mines))
+
+    def train(self, trainer: Trainer, seen: Folds, rates: np.ndarray, title: str) -> UNet:
+        """Take a step at each of these shares of the peak rate, on the patients of these folds."""
+        decoys = [(mine.background, decoy) for mine, decoy in self._decoys if mine.fold in seen]
+        temptation = Temptation(len(decoys))
+        orders = ((rng, temptation.draw(DECOYS, rng)) for rng in self._rng.spawn(len(rates)))
+        batches = on_spare_cores(Batches(self._sources.examples(seen), decoys).make, orders)
+        with self._stages(f"Training the network, {title}") as progress:
+            for done, (batch, rate) in enumerate(zip(batches, rates, strict=True), start=1):
+                temptation.note(batch.decoys.numpy(), trainer.step(batch, float(rate)))
+                progress(done, len(rates))
+        return trainer.network
 
 
-def _train(
-    name: str,
-    trainer: Trainer,
-    sources: Sources,
-    seen: Folds,
-    found: list[tuple[int | None, Decoy, float]],
-    rates: np.ndarray,
-    stages: Stages,
-) -> None:
-    kept = [(decoy, belief) for fold, decoy, belief in found if fold in seen]
-    decoys = Decoys([decoy for decoy, _ in kept], np.array([belief for _, belief in kept])) if kept else None
-    examples, rng = sources.examples(seen), np.random.default_rng(_STAGES.index(name))
-    with stages(f"Training the network: {name} stage") as progress:
-        for done, rate in enumerate(rates, start=1):
-            trainer.step(examples, decoys, float(rate), rng)
-            progress(done, len(rates))
+def _mined(mines: list[Mine], model: BoundaryModel | None, order: tuple[int, np.random.Generator]) -> list[Decoy]:
+    number, rng = order
+    return mines[number].clicked(model, rng) if model else mines[number].spotted()
 
 
 def save_network(network: UNet, path: Path, schedule: Schedule, held_out_dice: float | None = None) -> None:

@@ -10,15 +10,12 @@ from scipy import ndimage
 from lungcad.errors import InputError
 from lungcad.learning.lidc.chests import Chest, chest_folds, read_chest
 from lungcad.learning.lidc.data import Lidc, Rated
-from lungcad.learning.lidc.network.decoys import Decoy
 from lungcad.learning.lidc.network.examples import Examples
-from lungcad.learning.lidc.network.mining import find_decoys
+from lungcad.learning.lidc.network.mining import Mine
 from lungcad.learning.lidc.network.scenes import Background, Lesion, Outlined, windowed
 from lungcad.learning.lidc.network.simulation import simulate_nodule
 from lungcad.learning.lidc.unmarked import UNMARKED
 from lungcad.lungs import lung_labels
-from lungcad.nodule.outline.boundary import BoundaryModel
-from lungcad.progress import Progress
 
 Folds = Collection[int | None]
 _CHEST_CLICKS, _VOLUME_CLICKS = 40, 2
@@ -29,15 +26,22 @@ _AGREEMENT = {1: 0.75, 2: 0.92}
 class Sources:
     """The nodules and chests, prepared once for all networks."""
 
-    def __init__(self, lidc: Lidc, chests: Path, simulated: int = 300) -> None:
+    def __init__(self, lidc: Lidc, chests: Path, simulated: int = 400) -> None:
         self.lidc, names = lidc, chest_folds(lidc, chests)
         if None not in names.values():
             raise InputError(f"Training needs a whole chest of a patient who is not held out, and {chests} has none.")
         self.cases = {nodule: _outlined(nodule) for nodule in lidc.slabs + lidc.volumes}
-        self.chests = {chest: _background(chest) for chest in (read_chest(lidc, chests, name) for name in names)}
+        self.chests = {name: _chest_mine(read_chest(lidc, chests, name)) for name in names}
+        volumes = [nodule for nodule in lidc.volumes if nodule.case.patient_id not in names]
+        self.mines = [*self.chests.values()]
+        self.mines += [Mine(n.scan, _surroundings(self.cases[n]), n.fold, _VOLUME_CLICKS) for n in volumes]
         rng = np.random.default_rng(0)
         self._simulated = [simulate_nodule(r, rng) for r in np.geomspace(1.5, 18, simulated)]
-        self._masses = [simulate_nodule(25, rng) for _ in range(simulated // 3)]
+        self._masses = [simulate_nodule(25, rng) for _ in range(simulated)]
+        # Worked out now, these are shared by the processes that make the views.
+        self._lesions = {n: self.cases[n].lesion for n in lidc.slabs if self.cases[n].is_free}
+        for mine in self.mines:
+            mine.background.place("lung", rng)
 
     def examples(self, seen: Folds) -> Examples:
         """The examples of the patients in these folds. Ground glass is slowest to learn, and gets more."""
@@ -45,26 +49,21 @@ class Sources:
         volumes = [self.cases[n] for n in self.lidc.volumes if n.fold in seen]
         large = [_shape(n) for n in slabs if n.readers > 1 and n.consensus.sum() * n.scan.grid.voxel_mm3 > 2500]
         # Most of the chests have thick slices and most of the nodules thin ones, which must not tell them apart.
-        chests = [b for c, b in self.chests.items() if c.fold in seen for _ in range(_chest_repeats(b))]
+        chests = [m.background for m in self.chests.values() if m.fold in seen for _ in range(_chest_repeats(m))]
         repeated = [self.cases[nodule] for nodule in slabs for _ in range(_repeats(nodule))]
         rng = np.random.default_rng(0)
         subsolid = [self.cases[n] for n in slabs if n.nodule_type != "solid" for _ in range(min(n.readers, 3))]
         repeated += [replace(case, spacing_mm=case.spacing_mm * rng.uniform(1, 1.6)) for case in subsolid]
-        simulated = self._simulated + [_faint(shape, rng) for shape in large for _ in range(3)]
-        return Examples(repeated, volumes if len(volumes) > 10 else [], simulated, self._masses + large, chests)
+        solid = [lesion for n, lesion in self._lesions.items() if n.fold in seen and _is_plainly_solid(n)]
+        solid += [lesion for lesion in self._simulated + large if lesion.extent_mm > 6 and lesion.opacity.max() < 1.2]
+        volumes = volumes if len(volumes) > 10 else []
+        return Examples(repeated, volumes, self._simulated, solid, self._masses + large, chests)
 
-    def decoys(self, seen: Folds, model: BoundaryModel, progress: Progress) -> list[tuple[int | None, Decoy, float]]:
-        """The decoys of the patients in these folds, each with its fold and the network's belief in it."""
-        places = [(c.fold, c.scan, b, UNMARKED.get(c.name, []), _CHEST_CLICKS) for c, b in self.chests.items()]
-        whole = {chest.name for chest in self.chests}
-        volumes = [n for n in self.lidc.volumes if n.case.patient_id not in whole]
-        places += [(n.fold, n.scan, _surroundings(self.cases[n]), [], _VOLUME_CLICKS) for n in volumes]
-        places = [place for place in places if place[0] in seen]
-        rng, found = np.random.default_rng(0), []
-        for done, (fold, scan, background, unmarked, clicks) in enumerate(places, start=1):
-            found += [(fold, *decoy) for decoy in find_decoys(scan, background, unmarked, model, clicks, rng)]
-            progress(done, len(places))
-        return found
+
+def _is_plainly_solid(nodule: Rated) -> bool:
+    """Whether several readers saw a solid nodule of some size, without calcium."""
+    is_solid = nodule.nodule_type == "solid" and nodule.median("calcification") == 6
+    return is_solid and nodule.readers > 1 and (nodule.case.diameter_mm or 0) > 6
 
 
 def _repeats(nodule: Rated) -> int:
@@ -73,8 +72,9 @@ def _repeats(nodule: Rated) -> int:
     return min(2 ** (nodule.readers - 1), 4) * (2 if hard and nodule.readers > 1 else 1)
 
 
-def _chest_repeats(chest: Background) -> int:
-    return 4 if chest.spacing_mm[0] < 1.5 else 2 if chest.spacing_mm[0] < 2.8 else 1
+def _chest_repeats(chest: Mine) -> int:
+    slice_mm = chest.background.spacing_mm[0]
+    return 4 if slice_mm < 1.5 else 2 if slice_mm < 2.8 else 1
 
 
 def _outlined(nodule: Rated) -> Outlined:
@@ -90,16 +90,16 @@ def _shape(nodule: Rated) -> Lesion:
     return Lesion(inside, inside, spacing_mm)
 
 
-def _faint(shape: Lesion, rng: np.random.Generator) -> Lesion:
-    """Ground glass of a real nodule's shape, uneven and with a soft edge."""
-    patches = ndimage.gaussian_filter(rng.standard_normal(shape.inside.shape, np.float32), 2.5 / shape.spacing_mm)
-    opacity = ndimage.gaussian_filter(shape.inside * (1 + 0.25 * patches / patches.std()), 0.7 / shape.spacing_mm)
-    opacity = np.pad(opacity * rng.uniform(0.08, 0.3), 1)
-    return Lesion(opacity, np.pad(shape.inside, 1), shape.spacing_mm * rng.uniform(0.4, 1))
-
-
-def _background(chest: Chest) -> Background:
-    return Background(chest.scan.array, lung_labels(chest.scan) > 0, chest.marked, chest.scan.grid.spacing_mm)
+def _chest_mine(chest: Chest) -> Mine:
+    """A chest, in which the lesions that nobody outlined count as marked too."""
+    scan, marked = chest.scan, chest.marked.copy()
+    for lesion in UNMARKED.get(chest.name, []):
+        axes = zip(marked.shape, scan.grid.to_index(lesion.center), scan.grid.spacing_mm, strict=True)
+        z, y, x = np.ix_(*(((np.arange(size) - center) * step_mm) ** 2 for size, center, step_mm in axes))
+        marked |= y + x < lesion.radius_mm**2 - z
+    return Mine(
+        scan, Background(scan.array, lung_labels(scan) > 0, marked, scan.grid.spacing_mm), chest.fold, _CHEST_CLICKS
+    )
 
 
 def _surroundings(volume: Outlined) -> Background:

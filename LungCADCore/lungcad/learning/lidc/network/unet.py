@@ -1,5 +1,7 @@
 """The boundary network in PyTorch, and its export as plain arrays."""
 
+import copy
+
 import numpy as np
 import torch
 from torch import nn
@@ -56,11 +58,11 @@ def export_weights(network: UNet) -> dict[str, np.ndarray]:
             kernel, bias = layer.weight.permute(2, 3, 4, 1, 0), layer.bias
             kernel = kernel.flatten(1, 3) if name.startswith("conv") else kernel.flatten(0, 3)
         tensors[name], tensors[f"{name}_bias"] = kernel, bias
-    return {name: tensor.detach().contiguous().numpy().astype(np.float16) for name, tensor in tensors.items()}
+    return {name: tensor.detach().cpu().contiguous().numpy().astype(np.float16) for name, tensor in tensors.items()}
 
 
 def probe(network: UNet) -> dict[str, list[float] | float]:
     """The network's answer to `probe_input`: its central row of log odds, and the presence."""
     with torch.no_grad():
-        inside, presence = network.eval()(torch.from_numpy(probe_input()[None]), 1)
+        inside, presence = copy.deepcopy(network).cpu().eval()(torch.from_numpy(probe_input()[None]), 1)
     return {"log_odds": unfold(inside[0].numpy())[VIEW // 2, VIEW // 2, :, 0].tolist(), "presence": float(presence)}
