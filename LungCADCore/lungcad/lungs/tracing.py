@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 from scipy import ndimage, special
@@ -15,7 +14,6 @@ from lungcad.lungs.prior import Prior
 from lungcad.lungs.surface import Fit, Surface
 from lungcad.lungs.volume import LungVolume
 from lungcad.lungs.votes import Layer, Network
-from lungcad.threads import threaded
 
 _SEARCH_MM, _SEARCH_STRIDE, _SEARCH_SLOPES, _SEARCH_MODES = 64, 2, 6, 40
 """The wide search: its reach on either side of the atlas, its step in cells, its steps of tilt, and its modes."""
@@ -49,7 +47,7 @@ def trace_fissures(lung: LungVolume, points: np.ndarray, priors: Sequence[Prior]
 
     `points` fill the lung a few mm apart, in LPS.
     """
-    oblique, *others = threaded(partial(_Tracer, lung, points, network), priors)
+    oblique, *others = (_Tracer(lung, points, network, prior) for prior in priors)
     rivals = oblique.search()
     if not others:
         return [oblique.finish(rivals)]
