@@ -5,14 +5,22 @@ import sys
 import numpy as np
 
 from lungcad import find_anatomy, read_scan
-from lungcad.followup.site import sample
+from lungcad.learning.parenchyma.shipped import rescans
 from lungcad.lungs import lung_labels
 from lungcad.lungs.lobes import LOBE_NAMES
+from lungcad.numeric.masks import bounding_box
 from lungcad.parenchyma.density import NormalisedScan
 from lungcad.parenchyma.maps import DENSE, EMPHYSEMA, NO_CLASS, NORMAL, RESPONSE_LEGEND, SMALL_AIRWAYS
+from lungcad.parenchyma.numbers import BOTH
 from lungcad.parenchyma.response import map_response
 from lungcad.parenchyma.slices import Slicing
-from Testing.synthetic_expiration import Exhalation, denser
+from lungcad.phantom.expiration import Exhalation, denser
+
+_SHARP = 1.5
+"""A scan sharper than this is studied again with a softer kernel, and any other with a bone kernel."""
+_AIR_SHIFT_HU = 30
+_MARGIN_MM = 25
+"""Above and below the lungs. Leaving out the other slices spares time and memory."""
 
 
 def lung_voxels(lungs, count):
@@ -27,58 +35,64 @@ def by_side(function, scan, lungs, voxels):
     return np.where(sides == 1, function(points, 1).T, function(points, 2).T).T
 
 
-def true_classes(scan, lungs, breath, voxels, offset_hu=0.0, expiration=None):
-    """The classes that a perfect alignment gives, by a plain median filter.
-
-    Without `expiration`, its values follow from the inspiration and the change in volume alone.
-    """
+def true_classes(scan, lungs, breath, voxels, offset_hu=0.0):
+    """The classes by a plain median filter of the inspiration as it was scanned, and the true change in volume."""
     across = 3 if scan.grid.spacing_mm[0] <= 1.5 else 1
     neighbours = np.argwhere(np.ones((across, 3, 3))) - (across // 2, 1, 1)
     around = (voxels + neighbours[:, None]).clip(0, np.array(lungs.shape) - 1)
     inhaled = np.median([scan.array[tuple(at.T)] for at in around], axis=0)
-    if expiration is None:
-        exhaled = denser(inhaled, by_side(breath.volume_ratio, scan, lungs, voxels))
-    else:
-        moved = (np.where(lungs[tuple(at.T)][:, None], at, voxels) for at in around)
-        exhaled = np.median([sample(expiration, by_side(breath.move, scan, lungs, at)) for at in moved], axis=0)
+    exhaled = denser(inhaled, by_side(breath.volume_ratio, scan, lungs, voxels))
     trapped, empty, dense = exhaled + offset_hu < -856, inhaled + offset_hu < -950, inhaled + offset_hu > -810
     return np.select([dense, empty & trapped, empty, trapped], [DENSE, EMPHYSEMA, NO_CLASS, SMALL_AIRWAYS], NORMAL)
+
+
+def shares(classes):
+    return np.array([100 * np.mean(classes == entry.label) for entry in RESPONSE_LEGEND])
+
+
+def worst_gaps(found, wanted):
+    """The largest difference of any class from the shares that are wanted by region: in both lungs, and in a lobe."""
+    gaps = {
+        row.name: np.abs(list(row.class_percent.values()) - wanted[row.name]).max()
+        for row in found.shares
+        if row.name in wanted
+    }
+    return f"{gaps.pop(BOTH):.1f} points in both lungs, {max(gaps.values(), default=np.nan):.1f} in the worst lobe"
 
 
 def study(scan, anatomy, breath, expiration):
     """Print the errors for one pair. The expiratory lungs are found as for a user."""
     lungs = anatomy.lungs
-    found = map_response((scan, expiration), (lungs, lung_labels(expiration)), anatomy, None)
+    masks = lungs, lung_labels(expiration)
+    found = map_response((scan, expiration), masks, anatomy, None)
     voxels = lung_voxels(lungs, 40_000)
     moved = found.registration.field.move(scan.grid.to_lps(voxels))
     errors_mm = np.linalg.norm(moved - by_side(breath.move, scan, lungs, voxels), axis=1)
-    offset_hu = NormalisedScan(Slicing(scan), lungs).harmonisation.offset_hu
-    truth, aligned = (true_classes(scan, lungs, breath, voxels, offset_hu, one) for one in (None, expiration))
+    measured = NormalisedScan(Slicing(scan), lungs).harmonisation
+    truth, lobes = true_classes(scan, lungs, breath, voxels, measured.offset_hu), anatomy.lobes[tuple(voxels.T)]
+    true = {BOTH: shares(truth)} | {LOBE_NAMES[lobe]: shares(truth[lobes == lobe]) for lobe in set(lobes) - {0}}
     change = 100 * (1 - by_side(breath.volume_ratio, scan, lungs, voxels).mean())
     print(f"Landmark error {errors_mm.mean():.2f} mm, 95% within {np.percentile(errors_mm, 95):.1f} mm")
     print(f"Volume change {found.shares[0].volume_change_percent:.1f}% for {change:.1f}%")
-    print(f"Voxels classed alike {np.mean(found.labels[tuple(voxels.T)] == truth):.1%}")
     print(f"Fissure gap {found.fissure_gap_mm} mm")
-    gaps = (
-        found.shares[0].class_percent[entry.name] - 100 * np.mean(aligned == entry.label) for entry in RESPONSE_LEGEND
-    )
-    print(f"Against the same pair, perfectly aligned, shares are within {max(map(abs, gaps)):.1f} points")
-    lobes = anatomy.lobes[tuple(voxels.T)]
-    true = {"both lungs": truth} | {name: truth[lobes == lobe] for lobe, name in LOBE_NAMES.items()}
-    for region in found.shares:
-        if region.name in true:
-            shares = (
-                f"{entry.name} {region.class_percent[entry.name]:.1f} for "
-                f"{100 * np.mean(true[region.name] == entry.label):.1f}"
-                for entry in RESPONSE_LEGEND
-            )
-            print(f"{region.name}: {', '.join(shares)}; aligned {region.aligned_percent or np.nan:.0f}%", flush=True)
+    for (name, share), wanted in zip(found.shares[0].class_percent.items(), true[BOTH], strict=True):
+        print(f"{name} {share:.1f}% for {wanted:.1f}%")
+    print(f"Share error: {worst_gaps(found, true)}")
+
+    kernel = rescans.smoother if (measured.sharpness or 1) > _SHARP else rescans.sharper
+    shift_hu = 0 if measured.air_hu is None else _AIR_SHIFT_HU  # nothing can correct a scan that shows no air
+    pair = tuple(rescans.shifted(kernel(one), shift_hu) for one in (scan, expiration))
+    first = {row.name: np.array(list(row.class_percent.values())) for row in found.shares if row.name in true}
+    again = map_response(pair, masks, anatomy, None)
+    print(f"With a {kernel.__name__} kernel and {shift_hu:+d} HU: {worst_gaps(again, first)}", flush=True)
 
 
 if __name__ == "__main__":
     for path in sys.argv[1:]:
         print(path)
         scan = read_scan(path).axial()
+        slices = bounding_box(lung_labels(scan), round(_MARGIN_MM / scan.grid.spacing_mm[0]))[0]
+        scan = scan.crop(np.s_[slices, :, :])
         anatomy = find_anatomy(scan)
         breath = Exhalation.of(scan.grid, anatomy.lungs, depth=1.2)
         study(scan, anatomy, breath, breath.apply(scan, anatomy.lungs)[0])

@@ -7,14 +7,18 @@ from slicer.i18n import tr as _
 PHANTOM_NAME = "LungCAD phantom"
 
 
-def load_phantom() -> Any:
-    """Add the phantom to the scene and show it. Returns its volume node."""
+def load_phantom(*, exhaled: bool = False) -> Any:
+    """Add the phantom, or its expiratory scan, to the scene and show it. Returns its volume node."""
     # Slicer imports this file when it starts, and these are heavy.
-    from lungcad.phantom import chest_phantom
+    from lungcad.phantom import chest_phantom, phantom_expiration
     from LungCADCoreLib import application
     from LungCADCoreLib.volumes import add_volume, apply_lung_window
 
-    volume = add_volume(chest_phantom().scan, PHANTOM_NAME)
+    phantom = chest_phantom()
+    scan, name = (
+        (phantom_expiration(phantom), f"{PHANTOM_NAME}, expiration") if exhaled else (phantom.scan, PHANTOM_NAME)
+    )
+    volume = add_volume(scan, name)
     apply_lung_window(volume)
     application.show_volume(volume)
     return volume
@@ -26,12 +30,13 @@ def register_phantom(thumbnail: str) -> None:
         from SampleData import SampleDataLogic
     except ImportError:
         return
-    SampleDataLogic.registerCustomSampleDataSource(
-        category="LungCAD",
-        sampleName=_("Chest phantom"),
-        uris=[],
-        fileNames=[],
-        nodeNames=[],
-        customDownloader=lambda source: load_phantom(),
-        thumbnailFileName=thumbnail,
-    )
+    for name, exhaled in ((_("Chest phantom"), False), (_("Chest phantom, expiration"), True)):
+        SampleDataLogic.registerCustomSampleDataSource(
+            category="LungCAD",
+            sampleName=name,
+            uris=[],
+            fileNames=[],
+            nodeNames=[],
+            customDownloader=lambda source, exhaled=exhaled: load_phantom(exhaled=exhaled),
+            thumbnailFileName=thumbnail,
+        )

@@ -13,21 +13,24 @@ from lungcad.export import export_parenchyma, read_results
 from lungcad.export.parenchyma_text import parenchyma_text
 from lungcad.followup.field import Field, cells
 from lungcad.followup.registration import register
+from lungcad.learning.parenchyma.shipped import rescans
 from lungcad.lungs import lung_labels
 from lungcad.lungs.anatomy import SEEN, Anatomy
 from lungcad.lungs.lobes import LLL, LUL, RLL, RUL
 from lungcad.numeric.bending import ThinPlate
 from lungcad.parenchyma.analysis import measure_densitometry, with_expiration, without_expiration
+from lungcad.parenchyma.density import NormalisedScan
 from lungcad.parenchyma.fissure_gap import fissure_gap_mm
-from lungcad.parenchyma.maps import DENSE, EMPHYSEMA, NO_CLASS, NORMAL, RESPONSE_LEGEND, SMALL_AIRWAYS
-from lungcad.parenchyma.response import classify
+from lungcad.parenchyma.maps import DENSE, EMPHYSEMA, NO_CLASS, NORMAL, SMALL_AIRWAYS
+from lungcad.parenchyma.response_classes import classify, evened
 from lungcad.parenchyma.result import ParenchymaResult
-from lungcad.phantom import chest_phantom
+from lungcad.parenchyma.slices import Slicing
+from lungcad.phantom import chest_phantom, phantom_expiration
+from lungcad.phantom.expiration import Exhalation, denser
 from lungcad.scan import Grid
 from Testing.data import DATA, real_ct
 from Testing.library.test_export_files import Page, rows
-from Testing.response_study import by_side, lung_voxels, true_classes
-from Testing.synthetic_expiration import Exhalation
+from Testing.response_study import by_side, lung_voxels, shares, true_classes
 
 CUBE = Grid((40, 40, 40), np.zeros(3), np.eye(3)[::-1])
 
@@ -67,6 +70,7 @@ def test_planted_trapping_is_told_from_normal_lung_and_emphysema(pair):
         clear = (lower == label) & (higher == label)
         assert clear.sum() > 30
         assert np.mean(found[clear] == label) > 0.75
+    assert shares(found) == pytest.approx(shares(true_classes(pair.scan, pair.lungs, pair.breath, voxels)), abs=3)
     change = 100 * (1 - by_side(pair.breath.volume_ratio, pair.scan, pair.lungs, voxels).mean())
     assert pair.result.numbers.response[0].volume_change_percent == pytest.approx(change, abs=2)
     assert not pair.result.response_array[pair.lungs == 0].any()
@@ -117,8 +121,8 @@ def test_air_that_only_one_scan_shows_shifts_neither(pair):
     around = pair.expiration.grid.image(pair.mask)
     padded = Scan.from_array(np.where(pair.lungs == 0, pair.scan.array.clip(-100), pair.scan.array), pair.scan.grid)
     result = with_expiration(pair.before, Scan.from_array(hu, pair.expiration.grid), scan=padded, lungs=around)
-    shares = [found.numbers.response[0].class_percent["fSAD"] for found in (result, pair.result)]
-    assert shares[0] == pytest.approx(shares[1], abs=1.5)
+    trapped = [found.numbers.response[0].class_percent["fSAD"] for found in (result, pair.result)]
+    assert trapped[0] == pytest.approx(trapped[1], abs=1.5)
 
 
 def test_another_scan_than_the_analysed_one_is_refused(pair):
@@ -137,17 +141,52 @@ def test_a_real_lung_that_slides_and_loses_nearly_half_its_volume_is_followed_wi
 
 
 @pytest.mark.parametrize(("slice_mm", "window"), [(1.0, 3), (3.0, (1, 3, 3))])
-def test_votes_give_the_classes_of_scipys_median_filter(slice_mm, window):
+@pytest.mark.parametrize("ratio", [1.2, 2.4])
+def test_votes_give_the_classes_of_scipys_median_filter(slice_mm, window, ratio):
+    inhaled = np.random.default_rng(0).normal(-880, 200, CUBE.shape).round()
+    exhaled = (inhaled + 1000) * ratio - 1000
+    first, second = (ndimage.median_filter(hu, window, mode="nearest") for hu in (inhaled, exhaled))
+    expected = np.select([first > -810, first < -950, second < -856], [DENSE, EMPHYSEMA, SMALL_AIRWAYS], NORMAL)
+    found = classify(Scan.from_array(inhaled, replace(CUBE, steps=CUBE.steps * [[slice_mm], [1], [1]])), exhaled)
+    assert np.mean(found == expected) > 0.97  # the rest lie on a threshold
+    assert len(np.unique(expected)) >= 3
+
+
+def test_lung_below_950_that_empties_is_unclassified_and_other_voxels_have_no_class():
+    exhaled = np.where(np.arange(40) < 20, np.full(CUBE.shape, -800.0), np.nan)
+    found = classify(Scan.from_array(np.full(CUBE.shape, -960, np.int16), CUBE), exhaled)
+    assert (found[..., :20] == NO_CLASS).all() and not found[..., 20:].any()
+
+
+@pytest.mark.parametrize(("blur", "noise_hu"), [(0, 0), (1.5, 0), (0, 80)])
+def test_the_blur_and_the_noise_of_the_expiration_leave_the_share_of_trapped_air(blur, noise_hu):
     rng = np.random.default_rng(0)
-    inhaled, exhaled = rng.normal(-880, 300, (2, *CUBE.shape)).round()
-    scan = Scan.from_array(inhaled + 30, replace(CUBE, steps=CUBE.steps * [[slice_mm], [1], [1]]))
-    first, second = (ndimage.median_filter(hu, window) for hu in (inhaled, exhaled))
-    expected = np.where(second < -856, SMALL_AIRWAYS, NORMAL)
-    expected[first < -950] = np.where(second < -856, EMPHYSEMA, NO_CLASS)[first < -950]
-    expected[first > -810] = DENSE
-    inner = np.s_[1:-1, 1:-1, 1:-1]
-    assert np.array_equal(classify(scan, exhaled - 10, (-30, 10))[inner], expected[inner])
-    assert len(np.unique(expected)) == len(RESPONSE_LEGEND)
+    grain = ndimage.gaussian_filter(rng.normal(size=CUBE.shape), 1)
+    inhaled = -900 + 30 * grain / grain.std()
+    exhaled = (inhaled + 1000) * 1.7 - 1000
+    first, second = (ndimage.median_filter(hu, 3) for hu in (inhaled, exhaled))
+    scanned = ndimage.gaussian_filter(exhaled, blur) + rng.normal(0, noise_hu, CUBE.shape)
+    found = classify(Scan.from_array(inhaled, CUBE), scanned)
+    assert np.mean(found == SMALL_AIRWAYS) == pytest.approx(np.mean((first >= -950) & (second < -856)), abs=0.03)
+
+
+@real_ct
+def test_a_bone_kernel_and_an_offset_of_air_move_the_shares_far_less_than_under_a_plain_median():
+    scan = read_scan(DATA / "scans" / "R01-001_1mm_slab.nrrd")
+    lungs = lung_labels(scan)
+    exhaled = np.where(lungs, denser(scan.array, 0.65), np.nan)
+    other = rescans.shifted(rescans.sharper(scan), 30)
+    own, again = (classify(evened(NormalisedScan(Slicing(one), lungs)), exhaled) for one in (scan, other))
+    plain = classify(rescans.sharper(scan), exhaled)
+    gaps = [np.abs(shares(found[lungs > 0]) - shares(own[lungs > 0])).max() for found in (again, plain)]
+    assert gaps[0] < 5 and gaps[1] > 15
+
+
+def test_the_demos_expiration_gives_a_map_with_trapped_air():
+    phantom = chest_phantom(pixel_mm=1.2, slice_mm=3.0)
+    result = with_expiration(measure_densitometry(phantom.scan), phantom_expiration(phantom), scan=phantom.scan)
+    both = result.numbers.response[0]
+    assert 35 < both.volume_change_percent < 50 and 5 < both.class_percent["fSAD"] < both.class_percent["normal"]
 
 
 def test_the_gap_between_two_faint_fissures_is_measured_and_none_is_invented():

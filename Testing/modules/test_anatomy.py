@@ -13,12 +13,12 @@ from lungcad.lungs.lobes import LOBE_NAMES, RLL, RUL
 from lungcad.parenchyma import analysis
 from lungcad.parenchyma.maps import SMALL_AIRWAYS
 from lungcad.phantom import chest_phantom
+from lungcad.phantom.expiration import Exhalation
 from lungcad.pictures.anatomy import LOBE_COLOURS
 from LungCADCoreLib import anatomy, anatomy_display, application, segments
 from LungCADCoreLib.coordinates import to_world
 from LungCADCoreLib.state import VolumeState
 from Testing.modules.parenchyma.helpers import cells, shown
-from Testing.synthetic_expiration import Exhalation
 
 OBLIQUE = "right oblique"
 

@@ -226,8 +226,9 @@ def test_a_picture_keeps_its_colours_as_a_pixmap():
     assert (pixmap.width(), pixmap.toImage().pixelColor(2, 1)) == (3, qt.QColor(10, 0, 200))
 
 
-def test_sample_data_offers_the_phantom_in_a_lung_window():
-    (source,) = slicer.modules.sampleDataSources["LungCAD"]
+@pytest.mark.parametrize(("number", "name"), [(0, "phantom"), (1, "expiration")])
+def test_sample_data_offers_both_breaths_of_the_phantom_in_a_lung_window(number, name):
+    source = slicer.modules.sampleDataSources["LungCAD"][number]
     volume = source.customDownloader(source)
     assert (volume.GetDisplayNode().GetWindow(), volume.GetDisplayNode().GetLevel()) == (1500, -600)
-    assert scan_of(volume).array.min() < -950
+    assert scan_of(volume).array.min() < -950 and volume.GetName().endswith(name)

@@ -4,7 +4,7 @@ from lungcad.cli.console import say
 from lungcad.cli.options import Out, Overwrite, output
 from lungcad.progress import progress_bar
 
-_FILES = ("report.html", "phantom.nrrd", "nodules", "parenchyma")
+_FILES = ("report.html", "phantom.nrrd", "expiration.nrrd", "nodules", "parenchyma")
 _NOT_A_PATIENT = "This is a generated chest phantom. It shows the software at work, not its accuracy on patients."
 
 
@@ -20,7 +20,7 @@ def demo(out: Out = None, overwrite: Overwrite = False) -> None:
     from lungcad.export.parenchyma_text import parenchyma_text
     from lungcad.lungs.analysis import find_anatomy
     from lungcad.parenchyma.analysis import label_parenchyma
-    from lungcad.phantom import chest_phantom
+    from lungcad.phantom import chest_phantom, phantom_expiration
     from lungcad.scan.nrrd import write_nrrd
 
     with output(out, "demo", _FILES, overwrite) as draft:
@@ -28,6 +28,8 @@ def demo(out: Out = None, overwrite: Overwrite = False) -> None:
         phantom = chest_phantom()
         scan, clicks = phantom.scan, [planted.center for planted in phantom.nodules]
         write_nrrd(draft / "phantom.nrrd", scan.array, scan.grid)
+        expiration = phantom_expiration(phantom)
+        write_nrrd(draft / "expiration.nrrd", expiration.array, expiration.grid)
         patient = Patient(63, "female", family_history=False, emphysema=True, nodule_count=len(clicks))
         with progress_bar("Finding the lobes") as progress:
             anatomy = find_anatomy(scan, progress=progress)

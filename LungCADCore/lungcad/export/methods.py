@@ -88,7 +88,8 @@ def parenchyma_methods(result: ParenchymaResult) -> str:
     if result.numbers.response:
         sentences.append(
             "For the parametric response map, expiration was registered to inspiration on the pleura and the vessels. "
-            "Both were corrected for air and median-filtered, and each voxel was classed by thresholds of -950 and "
-            "-810 HU on inspiration and -856 HU on expiration."
+            "Inspiration was corrected for air, sharp kernels and noise, and median-filtered. A voxel's expiratory "
+            "density was its inspiratory one times the ratio of the two scans' tissue densities within about 2 mm. "
+            "The thresholds were -950 and -810 HU on inspiration and -856 HU on expiration."
         )
     return " ".join(sentences)

@@ -21,8 +21,8 @@ EXPIRATION_REMARKS = (
     "The lung reaches the end of the expiratory scan, so the volume change may reflect what each scan covers.",
 )
 RESPONSE_REMARKS = (
-    "The response map shows air trapping of any cause. It is a measurement and no diagnosis. Its shares shift with "
-    "the kernel, and its accuracy is known from simulated expirations only.",
+    "The response map shows air trapping of any cause. It is a measurement and no diagnosis. Its accuracy is known "
+    "from simulated expirations only.",
     "The lungs shrink by under 30%. A shallow expiration raises fSAD just as trapped air does.",
     "The expiratory scan misses part of the lungs. The response map's shares are of the rest.",
     "The two breaths differ in kernel or slice thickness, which shifts the response map's shares.",

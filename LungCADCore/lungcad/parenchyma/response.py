@@ -15,18 +15,16 @@ from lungcad.followup.registration import Registration, register
 from lungcad.lungs.anatomy import SIDE_NAMES, Anatomy
 from lungcad.lungs.lobes import LOBE_NAMES, SIDE_OF_LOBE
 from lungcad.numeric.masks import bounding_box
-from lungcad.parenchyma.density import EMPHYSEMA_HU, NormalisedScan
+from lungcad.parenchyma.density import NormalisedScan
 from lungcad.parenchyma.fissure_gap import fissure_gap_mm
-from lungcad.parenchyma.maps import DENSE, EMPHYSEMA, NO_CLASS, NORMAL, RESPONSE_LEGEND, SMALL_AIRWAYS
-from lungcad.parenchyma.numbers import AIR_TRAPPING_HU, BOTH
-from lungcad.parenchyma.result import Harmonisation, ResponseShares
+from lungcad.parenchyma.maps import RESPONSE_LEGEND
+from lungcad.parenchyma.numbers import BOTH
+from lungcad.parenchyma.response_classes import classify, evened
+from lungcad.parenchyma.result import ResponseShares
 from lungcad.parenchyma.slices import Slicing
 from lungcad.progress import Progress
 from lungcad.scan import Grid, Scan
 
-DENSE_HU = -810
-_THIN_MM = 1.5
-"""The median filter takes in the neighbouring slices only if they are this near."""
 _SAMPLE_MM = 3.0
 """Between the points at which a region's alignment and change in volume are averaged."""
 _AGREEING = 0.4
@@ -62,19 +60,20 @@ def map_response(
 ) -> ResponseMap:
     """The map of an inspiratory and an expiratory scan with their lung masks. Raises `NoResponseError`."""
     inspiration, expiration = scans
-    first, second = _calibration(inspiration, lungs[0], "inspiratory"), _calibration(expiration, lungs[1], "expiratory")
+    first, second = _measured(inspiration, lungs[0], "inspiratory"), _measured(expiration, lungs[1], "expiratory")
     # Air reads differently in different places. Unless both found it in the same one, a shift would part the scans.
-    offsets_hu = first.offset_hu, (second if second.air_source == first.air_source else first).offset_hu
+    same_air = second.harmonisation.air_source == first.harmonisation.air_source
+    offset_hu = (second if same_air else first).harmonisation.offset_hu
     try:
         registration = register(inspiration, expiration, progress, lungs=lungs, fine=True)
     except InputError as error:
         raise NoResponseError("a scan is too short to be aligned") from error
     labels, grid = np.zeros(inspiration.grid.shape, np.uint8), inspiration.grid
-    box = bounding_box(grid.to_axial(lungs[0]))
+    box = bounding_box(grid.to_axial(lungs[0]), 1)
     sides, classes = grid.to_axial(lungs[0])[box], grid.to_axial(labels)[box]
     lobes = grid.to_axial(anatomy.lobes)[box] if anatomy else np.zeros_like(sides)
-    part = inspiration.axial().crop(box)
-    classes[...] = classify(part, _exhaled(registration, part.grid, sides > 0), offsets_hu)
+    part = evened(first).axial().crop(box)
+    classes[...] = classify(part, _exhaled(registration, part.grid, sides > 0) + np.float32(offset_hu))
     found = ResponseMap(
         labels,
         tuple(_shares(registration, part.grid, classes, sides, lobes)),
@@ -86,41 +85,15 @@ def map_response(
     return found
 
 
-def classify(inspiration: Scan, exhaled_hu: np.ndarray, offsets_hu: tuple[float, float] = (0, 0)) -> np.ndarray:
-    """The class of each voxel, from the median of its neighbours in the lung on both breaths.
-
-    `exhaled_hu` lies on the inspiration's voxels, with NaN outside the lung. The offsets are added to the two scans.
-    """
-    known = ~np.isnan(exhaled_hu)
-    spacing_mm = inspiration.grid.spacing_mm
-    axes = [axis for axis in range(3) if spacing_mm[axis] <= max(_THIN_MM, np.median(spacing_mm))]
-
-    def count(marked: np.ndarray) -> np.ndarray:
-        votes = (marked & known).view(np.uint8)
-        for axis in axes:
-            own, votes = votes.swapaxes(0, axis), votes.copy()
-            votes.swapaxes(0, axis)[1:] += own[:-1]
-            votes.swapaxes(0, axis)[:-1] += own[1:]
-        return votes
-
-    # A median commutes with a threshold, so these are votes.
-    half = count(known) // 2
-    empty = count(inspiration.array < EMPHYSEMA_HU - offsets_hu[0]) > half
-    dense = count(inspiration.array > DENSE_HU - offsets_hu[0]) > half
-    trapped = count(exhaled_hu < AIR_TRAPPING_HU - offsets_hu[1]) > half
-    classes = (0, DENSE, EMPHYSEMA, NO_CLASS, SMALL_AIRWAYS)
-    return np.select([~known, dense, empty & trapped, empty, trapped], list(map(np.uint8, classes)), np.uint8(NORMAL))
-
-
-def _calibration(scan: Scan, lungs: np.ndarray, name: str) -> Harmonisation:
-    """What air reads on a scan that is fit for the map."""
+def _measured(scan: Scan, lungs: np.ndarray, name: str) -> NormalisedScan:
+    """The air, sharpness and noise of a scan that is fit for the map."""
     slicing = Slicing(scan)
     if not slicing.has_volume:
         raise NoResponseError(f"the {name} scan is a single slice or has gaps, so the two cannot be aligned")
     density = NormalisedScan(slicing, lungs)
     if not density.quality.usable:
         raise NoResponseError(f"the {name} scan is too noisy, or its values are cut off")
-    return density.harmonisation
+    return density
 
 
 def _exhaled(registration: Registration, grid: Grid, lung: np.ndarray) -> np.ndarray:

@@ -4,18 +4,43 @@ The breath is written in closed form, and shares nothing with the registration's
 twists on its own, and slides along a chest wall that only narrows. Balls of trapped air keep their volume.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
 
 from lungcad.numeric.masks import bounding_box
 from lungcad.numeric.resampling import resample
+from lungcad.phantom.chest import Phantom
 from lungcad.scan import Grid, Scan
 
 FRAME_MM = np.array([40.0, -25.0, 310.0])
 """How far the expiratory scan's frame lies from the inspiratory one's."""
 _LATTICE_MM = 5
+_NARROWING = np.array([0.07, 0.11, 0])
+"""Of the chest along L, P and S, at a depth of 1. Like the numbers in `_breathe`, it is plausible and not measured."""
+
+
+def phantom_expiration(phantom: Phantom) -> Scan:
+    """Generate the phantom after a full breath out, with three balls of trapped air.
+
+    Its pixels are twice as wide, which makes it four times as quick.
+
+    Parameters
+    ----------
+    phantom
+        A whole chest from `chest_phantom`.
+
+    Returns
+    -------
+    The expiratory scan, in a frame of its own.
+    """
+    halved = np.s_[:, ::2, ::2]
+    scan, lungs = phantom.scan.crop(halved), phantom.lungs[halved]
+    exhaled, _ = Exhalation.of(scan.grid, lungs, depth=1.2, balls=3).apply(scan, lungs, noise_hu=12)
+    info = replace(phantom.scan.info, series_description="LungCAD chest phantom, expiration")
+    return Scan.from_array(exhaled.array, exhaled.grid, info)
 
 
 @dataclass(frozen=True)
@@ -30,18 +55,19 @@ class Exhalation:
     """The side, LPS centre and radius of each ball of trapped air."""
 
     @classmethod
-    def of(cls, grid, lungs, depth=1.0, balls=6, seed=0):
+    def of(cls, grid: Grid, lungs: np.ndarray, depth: float = 1.0, balls: int = 6, seed: int = 0) -> "Exhalation":
+        """A breath with up to this many balls of trapped air, at random places in a mask of 1 right and 2 left."""
         rng, coarse = np.random.default_rng(seed), np.s_[::2, ::4, ::4]
         voxels = np.argwhere(lungs[coarse])
         points = grid.crop(coarse).to_lps(voxels)
-        trapped = []
+        trapped: list[tuple[int, np.ndarray, float]] = []
         for at in rng.permutation(len(voxels))[:500]:
             radius = rng.uniform(22, 38)
             if len(trapped) < balls and all(np.linalg.norm(points[at] - c) > radius + r for _, c, r in trapped):
                 trapped.append((int(lungs[coarse][tuple(voxels[at])]), points[at], radius))
         return cls(points.min(axis=0), points.max(axis=0), depth, tuple(trapped))
 
-    def move(self, points, side):
+    def move(self, points: np.ndarray, side: int) -> np.ndarray:
         """Where points of one lung go."""
         for _, center, radius in (ball for ball in self.trapped if ball[0] == side):
             # The ball swells by what the breath then takes, and pushes its surroundings aside without squeezing them.
@@ -50,10 +76,11 @@ class Exhalation:
             points = center + (points - center) * np.cbrt(1 + swelling)
         return self._breathe(points, side)
 
-    def volume_ratio(self, points, side):
+    def volume_ratio(self, points: np.ndarray, side: int) -> np.ndarray:
+        """The volume that the lung around each point gets, over the volume that it had."""
         return self._volume_ratio(self.move, points, side)
 
-    def apply(self, scan, lungs, noise_hu=35.0):
+    def apply(self, scan: Scan, lungs: np.ndarray, noise_hu: float = 35.0) -> tuple[Scan, np.ndarray]:
         """The expiratory scan, with the lungs' mass conserved and noise of its own, and its lung mask."""
         grid, (pivot, narrowing) = scan.grid, self._wall()
         starts, scales = grid.to_index(pivot), narrowing[::-1]
@@ -76,12 +103,13 @@ class Exhalation:
         moved = Grid(grid.shape, grid.origin + FRAME_MM, grid.steps)
         return Scan.from_array(np.rint(hu).astype(np.int16), moved, scan.info), mask
 
-    def _wall(self):
+    def _wall(self) -> tuple[np.ndarray, np.ndarray]:
         """The point at the spine that stays, and the chest's scale along L, P and S."""
         pivot = np.array([(self.low[0] + self.high[0]) / 2, self.high[1], self.high[2]])
-        return pivot, 1 - self.depth * np.array([0.07, 0.11, 0])
+        return pivot, 1 - self.depth * _NARROWING
 
-    def _breathe(self, points, side):
+    def _breathe(self, points: np.ndarray, side: int) -> np.ndarray:
+        """The base and the back rise most, each lung twists about its own axis, and ripples make it uneven."""
         (pivot, narrowing), size = self._wall(), self.high - self.low
         left, back, up = np.moveaxis(points - pivot, -1, 0)
         down, front = np.clip(-up / size[2], -0.2, 1.4), np.clip(-back / size[1], -0.2, 1.2)
@@ -93,18 +121,18 @@ class Exhalation:
         return pivot + (points - pivot + self.depth * shift) * narrowing + FRAME_MM
 
     @staticmethod
-    def _volume_ratio(move, points, side):
+    def _volume_ratio(move: Callable[[np.ndarray, int], np.ndarray], points: np.ndarray, side: int) -> np.ndarray:
         return np.linalg.det(
             np.stack([move(points + step, side) - move(points - step, side) for step in np.eye(3) / 2], -1)
         )
 
-    def _origins(self, grid, box, side):
+    def _origins(self, grid: Grid, box: tuple[slice, ...], side: int) -> list[np.ndarray]:
         """For each expiratory voxel of a box: the three indices that it came from, and its ratio of volumes."""
         part, steps = grid.crop(box), np.ceil(_LATTICE_MM / grid.spacing_mm - 0.5)
         knots = np.moveaxis(np.indices((part.shape // steps + 2).astype(int)), 0, -1) * steps
         wanted = (part.to_lps(knots) + FRAME_MM).astype(np.float32)
         points = wanted - FRAME_MM
-        for _ in range(16):
+        for _ in range(16):  # inverts the breath
             points = points + 1.2 * (wanted - self.move(points, side))
         indices = np.moveaxis(grid.to_index(points), -1, 0)
         ratio = 1 / np.linalg.det(np.moveaxis(np.gradient(indices, *steps, axis=(1, 2, 3)), (0, 1), (-2, -1)))
@@ -112,6 +140,6 @@ class Exhalation:
         return [resample(values, positions) for values in (*indices, ratio)]
 
 
-def denser(hu, volume_ratio):
+def denser(hu: np.ndarray, volume_ratio: np.ndarray) -> np.ndarray:
     """The HU of the same mass in less volume. Only air leaves, so nothing gets denser than soft tissue."""
     return np.minimum((hu + 1000) / volume_ratio - 1000, np.maximum(hu, 30))
