@@ -102,9 +102,6 @@ class Overlay:
                 layers.SetLabelOpacity(look.opacity_percent / 100)
             elif layers.GetLabelVolumeID() in own:
                 layers.SetLabelVolumeID(None)  # they would pass for the labels of the scan beneath
-        for each in own.values():
-            for display in _display_nodes(each):
-                display.Modified()  # a legend does not notice by itself that its volume has entered or left a view
 
     def start_draft(self, legend: tuple[TissueClass, ...]) -> None:
         """Show an empty label map for a painting to fill. The last result stays, in case it is cancelled."""

@@ -95,6 +95,7 @@ class AnatomyDisplay:
             self.node.GetRASBounds(bounds)
             low, high = np.reshape(bounds, (3, 2)).T
             application.look_at(((low + high) / 2).tolist(), float(1.2 * (high - low).max()))
+            application.show_directions()
 
     def _arrange(self) -> None:
         wanted = self._wanted

@@ -38,8 +38,16 @@ def start() -> None:
     """Begin to watch the application. A scene needs this even if neither panel is ever opened."""
     slicer.mrmlScene.AddObserver(slicer.mrmlScene.StartCloseEvent, lambda *_event: _on_scene_closing())
     slicer.app.connect("aboutToQuit()", _on_quit)
+    if layers := slicer.mrmlScene.GetSingletonNode(AXIAL_VIEW, "vtkMRMLSliceCompositeNode"):
+        layers.AddObserver("ModifiedEvent", lambda *_event: _update_legends())
     if main_window():
         main_window().moduleSelector().connect("moduleSelected(QString)", _on_module_selected)
+
+
+def _update_legends() -> None:
+    """A legend does not notice by itself that its labels have entered or left a view, as in Segment Editor."""
+    for legend in slicer.util.getNodesByClass("vtkMRMLColorLegendDisplayNode"):
+        legend.Modified()
 
 
 def _on_scene_closing() -> None:
@@ -173,6 +181,15 @@ def look_at(ras: Sequence[float], width_mm: float) -> None:
         camera.SetPosition(*(at - distance_mm * along for at, along in zip(ras, direction, strict=True)))
         camera.SetParallelScale(width_mm / 2)
         node.ResetClippingRange()
+
+
+def show_directions() -> None:
+    """Give the 3D views a cube that names the sides, in place of Slicer's box, which cannot be fitted to the lungs."""
+    for view in slicer.util.getNodesByClass("vtkMRMLViewNode"):
+        if view.GetBoxVisible():
+            view.SetBoxVisible(False)
+            view.SetAxisLabelsVisible(False)
+            view.SetOrientationMarkerType(view.GetOrientationMarkerType() or view.OrientationMarkerTypeCube)
 
 
 def is_side_by_side() -> bool:

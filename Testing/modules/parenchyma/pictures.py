@@ -20,9 +20,6 @@ def scroll_to(host, name):
 
 
 def picture_painting(host):
-    for view in slicer.util.getNodesByClass("vtkMRMLViewNode"):
-        view.SetBoxVisible(False)
-        view.SetAxisLabelsVisible(False)
     for name, zoom in (("Red", 1.7), ("Green", 1.15), ("Yellow", 1.15)):
         view = host.view_node(name)
         width_mm, height_mm, depth_mm = view.GetFieldOfView()

@@ -54,6 +54,20 @@ def test_normal_lung_is_tinted_only_on_request(host, logic, painted):
     assert blue > red + 30
 
 
+def test_the_legend_leaves_and_enters_the_view_with_its_labels(host, logic, painted):
+    def has_legend():
+        host.settle()
+        actors = host.renderer().GetRenderWindow().GetRenderers()
+        props = (prop for renderer in actors for prop in renderer.GetViewProps())
+        return any(prop.IsA("vtkScalarBarActor") and prop.GetVisibility() for prop in props)
+
+    assert has_legend()
+    slicer.mrmlScene.GetNodeByID("vtkMRMLSliceCompositeNodeRed").SetLabelVolumeID(None)  # as Segment Editor does
+    assert not has_legend()
+    logic.show()
+    assert has_legend()
+
+
 def test_the_tinted_disease_stands_in_the_3d_view_until_another_ct_is_chosen(host, logic, painted):
     def solid():
         host.settle()
@@ -62,6 +76,8 @@ def test_the_tinted_disease_stands_in_the_3d_view_until_another_ct_is_chosen(hos
 
     assert "NL" not in solid()
     assert anatomy_display.shared().node.GetSegmentation().GetNumberOfSegments()  # though a slab has no lobes
+    view = slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLViewNode")
+    assert view.GetOrientationMarkerType() and not view.GetBoxVisible()  # the box would stand beside the lungs
     bounds = [0.0] * 6
     solid()["CLE"].GetRASBounds(bounds)
     points = phantom().scan.grid.to_lps(np.argwhere(diseased())) * (-1, -1, 1)
