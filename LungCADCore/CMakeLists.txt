@@ -251,6 +251,7 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/parenchyma/quality.py
   lungcad/parenchyma/remarks.py
   lungcad/parenchyma/response.py
+  lungcad/parenchyma/response_classes.py
   lungcad/parenchyma/result.py
   lungcad/parenchyma/robust_features.py
   lungcad/parenchyma/sharpness.py
@@ -260,6 +261,7 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/phantom/anatomy.py
   lungcad/phantom/canvas.py
   lungcad/phantom/chest.py
+  lungcad/phantom/expiration.py
   lungcad/phantom/nodules.py
   lungcad/phantom/tissue.py
   lungcad/phantom/trees.py
