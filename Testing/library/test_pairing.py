@@ -41,6 +41,12 @@ def test_a_sharp_scan_gets_the_blur_that_the_other_has(blur_mm):
     assert with_sharpness_of(soft, one) is soft
 
 
+def test_noise_in_even_lung_is_not_taken_for_a_difference_in_sharpness():
+    scans = scene(ball(4))[0], scene(ball(3), spacing_mm=(2.5, 0.7, 0.7))[0]
+    one, other = (Patch.around(scan, ORIGIN, 4) for scan in scans)
+    assert with_sharpness_of(one, other) is one and with_sharpness_of(other, one) is other
+
+
 @pytest.mark.parametrize("radius_mm", [2.2, 3, 5])
 def test_an_unchanged_nodule_stays_within_its_limits_on_unlike_scans(radius_mm):
     thin, _ = scene(ball(radius_mm), others=wall(14), blur_mm=0.3)

@@ -17,6 +17,8 @@ _LIKE_BLUR_MM = 0.3
 """A smaller difference in sharpness is within the error of its estimate."""
 _FINE_MM, _COARSE_MM = 0.7, 2.0
 """The two scales at which the steepness of edges is compared."""
+_NO_EDGES = 10.0**4
+"""Even tissue says nothing of a scan's sharpness. At the coarse scale, noise has 4 HU a mm, and lung over 40."""
 _TRIED_BLURS_MM = np.array([0, 0.4, 0.8, 1.3])
 """The blurs that are tried. The matching one is interpolated between them."""
 
@@ -58,6 +60,8 @@ def with_slices_of(patch: Patch, other: Patch) -> Patch:
 
 def with_sharpness_of(patch: Patch, other: Patch) -> Patch:
     """The patch, blurred within its slices until its edges are as soft as the other's; itself if they already are."""
+    if min(_steepness(patch, _COARSE_MM), _steepness(other, _COARSE_MM)) < _NO_EDGES:
+        return patch
     target = _sharpness(other, 0.0)
     if _sharpness(patch, _LIKE_BLUR_MM) <= target:
         return patch
@@ -73,23 +77,21 @@ def with_sharpness_of(patch: Patch, other: Patch) -> Patch:
 def _sharpness(patch: Patch, blur_mm: float) -> float:
     """How steep the edges near the nodule would be after a further blur: at a fine scale, over a coarse one.
 
-    With the nodule left out, both scans show the same edges, so only the kernel sets this apart. The fourth power
-    leaves noise no say.
+    With the nodule left out, both scans show the same edges, so only the kernel sets this apart.
     """
+    return _steepness(patch, np.hypot(_FINE_MM, blur_mm)) / _steepness(patch, np.hypot(_COARSE_MM, blur_mm))
+
+
+def _steepness(patch: Patch, scale_mm: float) -> float:
+    """The mean fourth power of the gradient beside the nodule, in HU a mm. That power leaves noise little say."""
     near = _cropped(patch.scan, patch.center, np.array([4.0, patch.radius_mm + 20, patch.radius_mm + 20]))
     hu, pixel_mm = np.minimum(near.array, 400), near.grid.spacing_mm[1:]
     offsets_mm = (np.moveaxis(np.indices(hu.shape[1:]), 0, -1) - near.grid.to_index(patch.center)[1:]) * pixel_mm
     beside = np.linalg.norm(offsets_mm, axis=-1) > patch.radius_mm + 2 * _COARSE_MM
-    if not beside.any():
-        return 1.0
-
-    def steepness(scale_mm: float) -> float:
-        sigma = (0, *np.hypot(scale_mm, blur_mm) / pixel_mm)
-        rows = ndimage.gaussian_filter(hu, sigma, (0, 1, 0)) / pixel_mm[0]
-        columns = ndimage.gaussian_filter(hu, sigma, (0, 0, 1)) / pixel_mm[1]
-        return float(np.mean((rows**2 + columns**2)[:, beside] ** 2)) + 1e-9
-
-    return steepness(_FINE_MM) / steepness(_COARSE_MM)
+    sigma = (0, *scale_mm / pixel_mm)
+    rows = ndimage.gaussian_filter(hu, sigma, (0, 1, 0)) / pixel_mm[0]
+    columns = ndimage.gaussian_filter(hu, sigma, (0, 0, 1)) / pixel_mm[1]
+    return float(np.mean((rows**2 + columns**2)[:, beside] ** 2)) if beside.any() else 0.0
 
 
 def _cropped(scan: Scan, center: Point, reach_mm: np.ndarray) -> Scan:
