@@ -180,6 +180,12 @@ def test_growth_of_the_ground_glass_alone_is_classed_by_size_and_stated(before):
     assert verdict.notes == ("Its ground glass has grown by 2.0 mm in 6 months, but its solid part has not.",)
 
 
+def test_a_solid_nodule_that_grows_into_a_part_solid_one_is_growing_until_the_reader_says_otherwise():
+    verdict = rads(part_solid(9.4, 5.2), solid(5.4), 182, "2")
+    assert (verdict.category, verdict.alternatives) == ("4B", ("3",))
+    assert rads(part_solid(6.4, 4.5), solid(5.9), 182, "2").category == "3"
+
+
 def test_pet_may_be_considered_from_8_mm_of_solid_tissue():
     assert rads(solid(8)).advice == "Low-dose CT in 3 months. PET/CT may be considered."
     assert "PET/CT" in rads(part_solid(20, 8)).advice

@@ -149,6 +149,9 @@ class Growth:
             return Call(True)
         if rise is None or now_mm is None or prior_mm is None:
             return Call(False)
+        # A solid nodule's diameter takes in any thin rim, so it may be more than the core that a later one shows.
+        if kinds[0] == "solid" and rise <= threshold_mm and self.whole_passes(threshold_mm).passed:
+            return Call(True, "It was solid before, and its growth may lie in new ground glass alone")
         if rise > threshold_mm and not self.prior.covered:
             return Call(False, "The prior's slices do not cover the nodule, so a solid part may have been missed")
         call = self._by_length("solid part", rise, self.limits.solid_mm, 0.0 if gained else threshold_mm)
