@@ -22,6 +22,8 @@ HIDDEN = {
     "a range of numbers for each class": 1000 * (1 + CLASSES) + RANDOM.permutation(ROWS),
     "record numbers": RANDOM.integers(10**6, 10**7, ROWS),
     "record numbers of patients": RANDOM.integers(10**6, 10**7, ROWS)[PATIENTS],
+    "short record numbers, a range for each class": 3000 * (1 + CLASSES) + RANDOM.permutation(2000)[:ROWS],
+    "lesions numbered within patients": 1 + PATIENTS + (1 + np.arange(ROWS) % 2) / 10,
     "the outcome": CLASSES,
     "the outcome in another code": 2 - CLASSES,
     "the outcome with one slip": np.where(np.arange(ROWS) == 3, 1, CLASSES),
@@ -64,7 +66,14 @@ def test_measurements_are_kept(seed, effect):
     random = np.random.default_rng(seed)
     signal = random.normal(size=ROWS) + effect * CLASSES
     voxels, hu, call = np.rint(np.exp(6 + signal)), np.rint(-300 + 60 * signal), (signal > 1).astype(float)
-    for values in (signal, signal + 3 * CLASSES, voxels, hu, np.where(np.arange(ROWS) % 7, call, 1 - call)):
+    for values in (
+        signal,
+        np.sort(12 + 4 * signal).round(1),
+        signal + 3 * CLASSES,
+        voxels,
+        hu,
+        np.where(np.arange(ROWS) % 7, call, 1 - call),
+    ):
         assert giveaway("size", values, CLASSES, PATIENTS) is None
 
 

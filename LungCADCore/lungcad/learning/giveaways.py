@@ -50,18 +50,21 @@ def giveaway(heading: str, values: np.ndarray, classes: np.ndarray, patients: np
     values, classes = values[known], np.unique(classes[known], return_inverse=True)[1]
     if _copies(values, classes):
         return "a copy of the outcome"
-    if _numbers_rows(values, None if patients is None else patients[known]):
+    if _numbers_rows(values, classes, None if patients is None else patients[known]):
         return "numbered like an identifier"
     return None
 
 
-def _numbers_rows(values: np.ndarray, patients: np.ndarray | None) -> bool:
-    """Whether these are whole numbers that count along the table, or give each row or patient a number of its own."""
+def _numbers_rows(values: np.ndarray, classes: np.ndarray, patients: np.ndarray | None) -> bool:
+    """Whether these numbers count along the table, or are whole and give each row or patient a number of its own."""
     distinct = np.unique(values)
-    if len(distinct) < _LEAST_VALUES or np.any(distinct % 1):
+    if len(distinct) < _LEAST_VALUES:
         return False
     steps = np.sign(np.diff(values))
-    if max(np.sum(steps > 0), np.sum(steps < 0)) >= _IN_ORDER * np.count_nonzero(steps):
+    in_order = max(np.sum(steps > 0), np.sum(steps < 0)) >= _IN_ORDER * np.count_nonzero(steps)
+    if np.any(distinct % 1):
+        return bool(in_order and _are_subnumbered(distinct))
+    if in_order:
         return True
     one_each = len(distinct) == len(values) or (
         patients is not None and len(distinct) == len(set(patients)) == len(set(zip(patients, values, strict=True)))
@@ -69,7 +72,16 @@ def _numbers_rows(values: np.ndarray, patients: np.ndarray | None) -> bool:
     # The median gap, because each class may have a range of its own: 1001, 1002 ... and 2001, 2002 ...
     fills_range = np.median(np.diff(distinct)) <= _NUMBERS_PER_VALUE
     digits = {len(f"{value:.0f}") for value in distinct}
-    return one_each and bool(fills_range or (min(digits) >= _CODE_DIGITS and max(digits) - min(digits) <= 1))
+    is_code = min(digits) >= _CODE_DIGITS and max(digits) - min(digits) <= 1
+    return one_each and bool(fills_range or is_code or _parts_classes(values, classes))
+
+
+def _are_subnumbered(distinct: np.ndarray) -> bool:
+    """Whether these run like 1.1, 1.2, 2.1: most whole numbers start with the same fraction, as no measurement does."""
+    firsts = distinct[np.unique(np.floor(distinct), return_index=True)[1]]
+    fractions, counts = np.unique(np.round(firsts % 1, 6), return_counts=True)
+    is_shared = fractions[counts.argmax()] > 0 and counts.max() >= _IN_ORDER * len(firsts)
+    return bool(is_shared and len(firsts) >= _LEAST_VALUES / 2)
 
 
 def _copies(values: np.ndarray, classes: np.ndarray) -> bool:
@@ -86,5 +98,11 @@ def _copies(values: np.ndarray, classes: np.ndarray) -> bool:
         if np.max(shares, axis=0).sum() / len(members) >= _AGREEMENT:
             return True
     # A measurement may part the classes cleanly too, but its values hardly ever repeat.
+    return len(levels) <= _MOST_DISTINCT_RATINGS * len(values) and _parts_classes(values, classes)
+
+
+def _parts_classes(values: np.ndarray, classes: np.ndarray) -> bool:
+    """Whether there are several classes, each with a range of values of its own."""
+    members = (values[classes == number] for number in range(classes.max() + 1))
     lows, highs = np.array(sorted((part.min(), part.max()) for part in members)).T
-    return len(levels) <= _MOST_DISTINCT_RATINGS * len(values) and bool(np.all(highs[:-1] < lows[1:]))
+    return bool(classes.any() and np.all(highs[:-1] < lows[1:]))
