@@ -67,6 +67,13 @@ def test_a_file_that_was_damaged_beside_its_scene_is_refused(host, tmp_path):
         scan_of(slicer.util.getNode("ct"))
 
 
+def test_a_header_with_too_few_columns_is_refused(host, tmp_path):
+    sitk.WriteImage(sitk.Image(40, 40, 40, sitk.sitkInt16), path := tmp_path / "ct.mhd")
+    path.write_text(path.read_text().replace("DimSize = 40", "DimSize = 30"))
+    with pytest.raises(InputError, match="more voxels than its header"):
+        scan_of(host.load(path))
+
+
 def test_a_cut_off_raw_file_is_refused(host, tmp_path):
     sitk.WriteImage(SCAN.image, path := tmp_path / "ct.nii")
     path.write_bytes(path.read_bytes()[:-500])

@@ -49,20 +49,27 @@ class VoxelData:
                     surplus = self._fill(share, file)
             except FileNotFoundError as error:
                 raise InputError("The data file that the header names is missing. Keep the two together.") from error
-            # A little padding is allowed. More shows that the header has the wrong size or number type.
-            if surplus >= max(share.nbytes // self.sizes[-1], 1024):
-                raise InputError("The file holds more voxels than its header says, so the header is wrong or damaged.")
+            self._check_surplus(surplus)
         return voxels if self.dtype.isnative else voxels.byteswap(inplace=True).view(self.dtype.newbyteorder())
 
     def check(self) -> None:
-        """Raise as `read` does if binary data is cut off or fails its checksum."""
-        share_bytes = math.prod(self.sizes) * self.dtype.itemsize // len(self.paths)
+        """Raise as `read` does if binary data is cut off, too long, or fails its checksum."""
         for path in self.paths if self.encoding != "text" else ():
             with path.open("rb") as file:
                 file.seek(self.start)
                 held = file.seek(0, 2) - self.start if self.encoding == "raw" else sum(map(len, _unpacked(file)))
-            if held - max(self.skip, 0) < share_bytes:
+            if (surplus := held - max(self.skip, 0) - self._share_bytes) < 0:
                 raise EOFError
+            self._check_surplus(0 if self.skip == -1 else surplus)
+
+    @property
+    def _share_bytes(self) -> int:
+        return math.prod(self.sizes) * self.dtype.itemsize // len(self.paths)
+
+    def _check_surplus(self, surplus_bytes: int) -> None:
+        """A little padding is allowed. More shows that the header has the wrong size or number type."""
+        if surplus_bytes >= max(self._share_bytes // self.sizes[-1], 1024):
+            raise InputError("The file holds more voxels than its header says, so the header is wrong or damaged.")
 
     def _fill(self, share: np.ndarray, file: BinaryIO) -> int:
         """Read a file's voxels, and return the number of bytes that follow them."""
