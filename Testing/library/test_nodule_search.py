@@ -53,7 +53,7 @@ def test_every_kind_of_nodule_is_proposed_once_at_a_point_inside_it(radius_mm, o
 
 def test_the_many_spots_of_large_nodules_do_not_end_the_search_before_the_small_ones():
     phantom = chest_phantom(pixel_mm=1.0, slice_mm=2.0)
-    found = lungcad.find_nodules(phantom.scan, lungs=phantom.lungs)
+    found = lungcad.find_nodules(phantom.scan, lungs=phantom.scan.grid.image(phantom.lungs))
     labels = [phantom.nodule_labels[tuple(phantom.scan.grid.to_index(c.point).round().astype(int))] for c in found]
     assert sorted(labels[: len(phantom.nodules)]) == list(range(1, len(phantom.nodules) + 1))
 

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
+import SimpleITK as sitk
 from scipy.special import expit
 
 from lungcad.errors import InputError
 from lungcad.lungs import lung_labels
+from lungcad.lungs.imported import read_labels
 from lungcad.nodule.outline.boundary import Boundary, BoundaryModel, glance, load_boundary_model, settle
 from lungcad.nodule.outline.plausibility import is_plausible
 from lungcad.nodule.search.spots import Spot, find_spots
@@ -45,7 +47,7 @@ class Candidate:
 def find_nodules(
     scan: Scan,
     *,
-    lungs: "Anatomy | np.ndarray | None" = None,
+    lungs: "Anatomy | sitk.Image | np.ndarray | None" = None,
     least_confidence: float = SHOWN,
     progress: Progress = unwatched,
     network: BoundaryModel | None = None,
@@ -56,8 +58,9 @@ def find_nodules(
     ----------
     scan : Scan
         Contiguous slices of up to 3 mm. `search_notices` gives the warning for slices of up to 5 mm.
-    lungs : Anatomy or ndarray, optional
-        The scan's anatomy, or an array shaped like `scan.array` that is non-zero in the lungs. Computed if left out.
+    lungs : Anatomy, SimpleITK.Image or ndarray, optional
+        The scan's anatomy, a mask of its lungs or lobes, or an array shaped like `scan.array` that is non-zero in the
+        lungs. Computed if left out.
     least_confidence : float
         A lower value gives more nodules, and more other marks.
     progress : callable
@@ -117,10 +120,12 @@ def judge_spots(
     return sorted(found, key=lambda candidate: -candidate.confidence)
 
 
-def _lung(scan: Scan, lungs: "Anatomy | np.ndarray | None") -> np.ndarray:
+def _lung(scan: Scan, lungs: "Anatomy | sitk.Image | np.ndarray | None") -> np.ndarray:
     if lungs is None:
         return lung_labels(scan)
     check_hounsfield(scan.array)
+    if isinstance(lungs, sitk.Image):
+        return read_labels(lungs, scan).lungs
     labels = lungs if isinstance(lungs, np.ndarray) else lungs.lungs
     if labels.shape != scan.grid.shape or not labels.any():
         raise InputError("The lung mask is empty, or is not on this scan's grid.")
