@@ -1,21 +1,28 @@
 """The training of the boundary network, at toy size, and the study of the search."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import SimpleITK as sitk
 
+from lungcad.learning.lidc import data
+from lungcad.learning.lidc.accuracy.outlines import click_dice
 from lungcad.learning.lidc.accuracy.search import search_table
 from lungcad.learning.lidc.chests import Chest
 from lungcad.learning.lidc.data import Lidc, Rated
 from lungcad.learning.lidc.network.recipe import Schedule, fold_networks
 from lungcad.learning.lidc.unmarked import Unmarked
-from lungcad.learning.nodule.cases import NoduleCase
+from lungcad.learning.nodule.cases import NoduleCase, read_cases
 from lungcad.models.format import read_model
 from lungcad.nodule.outline.boundary import KIND, SHIPPED_BOUNDARY, load_boundary_model
 from lungcad.nodule.outline.network import predict, probe_input
 from lungcad.nodule.voi import position_of
 from lungcad.progress import quietly
+from Testing.data import DATA, real_ct
 from Testing.shapes import ball, scene, wall
+
+ROOT = Path(__file__).parents[2]
 
 
 def rated(radius_mm, fold, readers=4):
@@ -87,8 +94,14 @@ def test_the_networks_are_rebuilt_with_their_recipe_and_numpy_gives_their_answer
     assert 0 <= header["held_out_dice"] <= 1
 
 
-def test_the_test_networks_have_the_shipped_networks_recipe():
-    assert len({read_model(path, KIND).header["recipe"] for path in (*fold_networks().values(), SHIPPED_BOUNDARY)}) == 1
+@real_ct
+def test_the_test_networks_reach_the_dice_that_the_shipped_header_and_the_page_state(monkeypatch):
+    monkeypatch.setattr(data, "read_cases", lambda path: read_cases(path) if path.stem == "volumes" else [])
+    measured = click_dice(data.read_lidc(DATA), fold_networks())
+    assert measured > 0.837
+    stated = read_model(SHIPPED_BOUNDARY, KIND).header["held_out_dice"]
+    assert stated == pytest.approx(measured, abs=0.002)
+    assert f"| Table's click | 74 | {stated:.3f} " in (ROOT / "docs" / "nodule-accuracy.md").read_text(encoding="utf-8")
 
 
 def test_the_study_counts_a_found_nodule_and_only_the_unmarked_one_as_another_mark(monkeypatch):

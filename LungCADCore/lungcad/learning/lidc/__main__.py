@@ -4,19 +4,26 @@ import argparse
 from pathlib import Path
 from string import Template
 
-from lungcad.learning.lidc.accuracy.outlines import outline_tables, tested
+from lungcad.learning.lidc.accuracy.outlines import click_dice, outline_tables, tested
 from lungcad.learning.lidc.accuracy.repeatability import repeatability_tables
 from lungcad.learning.lidc.accuracy.volumes import volume_table
 from lungcad.learning.lidc.data import read_lidc
 from lungcad.learning.lidc.network.recipe import NETWORKS, fold_networks
 from lungcad.learning.lidc.shipping import ship_models
-from lungcad.models.format import read_model
+from lungcad.models.format import read_model, write_model
 from lungcad.nodule.outline.boundary import KIND, SHIPPED_BOUNDARY
 from lungcad.progress import progress_bar
 
 
 def _recipe(network: Path) -> object:
     return read_model(network, KIND).header.get("recipe")
+
+
+def _note_dice(dice: float) -> None:
+    """Keep the shipped network's header true: its Dice depends on the contour too, which needs no training."""
+    stored = read_model(SHIPPED_BOUNDARY, KIND)
+    if stored.header["held_out_dice"] != dice:
+        write_model(SHIPPED_BOUNDARY, KIND, {**stored.header, "held_out_dice": dice}, stored.arrays)
 
 
 def main() -> None:
@@ -35,6 +42,7 @@ def main() -> None:
         train_networks(Sources(lidc, options.chests), networks, progress_bar)
     elif not all(path.is_file() and _recipe(path) == _recipe(SHIPPED_BOUNDARY) for path in networks.values()):
         parser.error(f"{options.networks} holds no test networks like the shipped one. Give --chests to train them.")
+    _note_dice(click_dice(lidc, networks))
     clickers, tables = ship_models(lidc, networks, progress_bar)
     tables |= outline_tables(lidc, clickers) | {"volume": volume_table(clickers)}
     with progress_bar("Comparing rescans") as progress:

@@ -23,13 +23,18 @@ _CREDIT = (
 )
 
 
+def digest(steps: int) -> str:
+    """Of this many steps, and of the code that makes the examples and the network."""
+    return recipe_digest([*_CODE, "learning/muon.py", "lungs/network.py"], {"steps": steps})
+
+
 def save_network(
     path: Path, weights: Mapping[str, np.ndarray], steps: int, accuracy: Mapping[str, list[float]]
 ) -> None:
     """Write the weights with their recipe, their credit and their accuracy."""
     header = {
         "name": "Lung mask",
-        "recipe": recipe_digest([*_CODE, "learning/muon.py", "lungs/network.py"], {"steps": steps}),
+        "recipe": digest(steps),
         "settings": {"steps": steps},
         "training_data": _CREDIT,
         "accuracy": accuracy,
