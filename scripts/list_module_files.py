@@ -7,7 +7,10 @@ ROOT = Path(__file__).resolve().parents[1]
 MODULES = ("LungCADCore", "LungNoduleCAD", "HRCTParenchyma")
 # The papers' experiments and the training of the shipped models belong to the pip package alone.
 TRAINING = ("lidc", "lobes", "lungs", "nodule", "originals", "parenchyma/experiments", "parenchyma/shipped")
-NOT_FOR_SLICER = tuple(f"lungcad/learning/{folder}/" for folder in TRAINING)
+NOT_FOR_SLICER = (
+    *(f"lungcad/learning/{folder}/" for folder in TRAINING),
+    *(f"lungcad/learning/{name}.py" for name in ("muon", "parenchyma/__main__")),
+)
 
 
 def module_files(folder: Path) -> list[str]:

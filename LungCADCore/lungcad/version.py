@@ -1,3 +1,3 @@
 """The release number. It stands here because Slicer runs the library without installing it."""
 
-__version__ = "1.0.0"
+__version__ = "2.0.0.dev0"
