@@ -118,10 +118,8 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/learning/feature_tables.py
   lungcad/learning/giveaways.py
   lungcad/learning/markdown.py
-  lungcad/learning/muon.py
   lungcad/learning/parallel.py
   lungcad/learning/parenchyma/__init__.py
-  lungcad/learning/parenchyma/__main__.py
   lungcad/learning/parenchyma/cutting.py
   lungcad/learning/parenchyma/folds.py
   lungcad/learning/parenchyma/marks.py

@@ -163,6 +163,7 @@ def test_other_results_are_never_replaced_unasked(study, in_process, capsys):
         (["id,scan,L,P,S", "a,a.nrrd,1,two,3"], Settings(), "line 2, column P"),
         (["id,scan,L,P,S,age", "a,a.nrrd,1,2,3,60", "a,a.nrrd,4,5,6,61"], Settings(), "contradicts line 2"),
         (["id,scan,L,P,S", "a,a.nrrd,1,2,3", "a,a.nrrd,1,2,3"], Settings(), "same point as line 2"),
+        (["scan,at,prior_category", "a.nrrd,1 2 3,", "b.nrrd,,4A"], Settings(), "line 3, column prior_category"),
         (["id,scan,Mask", "a,a.nrrd,m.nrrd"], Settings(), "column Mask of cohort.csv may hold nodules or lungs"),
         (["scan,mask", "a.nrrd,m.nrrd", "a.nrrd,m.nrrd"], Settings("nodule"), "same outline as line 2"),
         (["scan,at,date", "a.nrrd,1 2 3,01/02/2024"], Settings(), "line 2, column date: .* day or the month first"),

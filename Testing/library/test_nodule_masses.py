@@ -69,6 +69,18 @@ def test_the_border_of_a_small_outline_is_a_guess_inside_the_wall_but_not_on_it(
     assert any("100% of the outline" in warning for warning in buried.warnings)
 
 
+@pytest.mark.parametrize("half_depth_mm", [0, 2.5])
+def test_a_rectangle_drawn_in_a_slice_or_two_outlines_the_whole_mass(on_the_wall, half_depth_mm):
+    scan, truth = on_the_wall
+    box = Box((-30, -24, 0.2 - half_depth_mm), (30, 24, 0.2 + half_depth_mm))
+    assert dice(lungcad.analyze_nodule(scan, box.middle, box=box).mask, truth) > 0.85
+
+
+def test_a_box_that_cuts_through_a_mass_says_that_the_border_is_a_guess():
+    scan, _ = scene(ball(18), spacing_mm=(2, 1, 1), width_mm=60)
+    assert "a guess" in lungcad.analyze_nodule(scan, ORIGIN, box=Box((-20, -20, -5), (20, 20, 5))).warnings[0]
+
+
 def test_a_loose_box_around_a_clear_nodule_does_not_change_its_outline():
     scan, _ = scene(ball(4))
     assert volume_mm3(scan, cube(18)) == pytest.approx(lungcad.analyze_nodule(scan, ORIGIN).volume_mm3)

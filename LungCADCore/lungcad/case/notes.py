@@ -52,7 +52,8 @@ def case_notes(case: Case, census: Census) -> tuple[str, ...]:
     notes = []
     if (case.scan.slice_thickness_mm or 0) > _THIN_SLICE_MM:
         notes.append(
-            f"The slices are {case.scan.slice_thickness_mm:g} mm thick: above 1.5 mm, type and size are less sure."
+            f"The slices are {case.scan.slice_thickness_mm:g} mm thick: above 1.5 mm, type and size are less sure, "
+            "and a small nodule's volume reads high."
         )
     if case.patient != census.patient:
         notes.append("More nodules are marked than the nodule count allows, so the count is not used.")

@@ -127,11 +127,11 @@ def nodule(
     from lungcad.guidelines.inputs import CANCER_WORDS
     from lungcad.nodule.request import Box, Line
     from lungcad.pipelines.inputs import ScanFile, mask_file
-    from lungcad.pipelines.nodules import Mark, NoduleRequest, box_between, run_nodules
+    from lungcad.pipelines.nodules import Mark, NoduleRequest, run_nodules
 
     history = CANCER_WORDS[cancer] if cancer else None
     outlines = mask_file("--mask", mask, segment)
-    hints: list[Box | Line] = [*starmap(box_between, boxes), *starmap(Line, lines)]
+    hints: list[Box | Line] = [*starmap(Box.between, boxes), *starmap(Line, lines)]
     answers = steps.read_answers(lobe, spiculated, prior_category, confirmed_new, confirmed_type)
     request = NoduleRequest(
         ScanFile(scan_path, series, date.date() if date else None),

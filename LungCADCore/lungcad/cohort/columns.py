@@ -10,7 +10,7 @@ from lungcad.cohort.settings import Settings
 from lungcad.errors import InputError
 from lungcad.nodule.request import Box, Line
 from lungcad.pipelines.inputs import MaskFile, ScanFile
-from lungcad.pipelines.nodules import ANSWER_WORDS, Answers, Mark, NoduleRequest, box_between
+from lungcad.pipelines.nodules import ANSWER_WORDS, Answers, Mark, NoduleRequest
 from lungcad.pipelines.parenchyma import ParenchymaRequest
 from lungcad.scan import Point
 from lungcad.tables.columns import ALIASES, read_age, read_point, read_segments, read_sex
@@ -138,7 +138,7 @@ def _hint(row: Row) -> Box | Line | None:
     if given in ([], ["mask"]):
         return None
     try:
-        return (box_between if given == ["box"] else Line)(*parse_ends(row.text(given[0])))
+        return (Box.between if given == ["box"] else Line)(*parse_ends(row.text(given[0])))
     except InputError:
         raise row.error(given[0], "is not two points, L,P,S:L,P,S, in quotes") from None
 
@@ -155,6 +155,8 @@ def _marks(rows: Sequence[Row]) -> tuple[Mark, ...]:
                 what = "point" if mark.point else "outline"
                 raise row.error(column, f"gives the same {what} as line {line}, which would count a nodule twice")
             marks.append(mark)
+        elif answered := [column for column in ANSWER_WORDS if not row.is_missing(column)]:
+            raise row.error(answered[0], "is about a nodule, but this row marks none")
     return tuple(marks)
 
 

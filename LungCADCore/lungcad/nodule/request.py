@@ -21,14 +21,42 @@ class Corrections:
 
 @dataclass(frozen=True)
 class Box:
-    """A box around a lesion, along the LPS axes. It always gets an outline, which does not leave it."""
+    """A box around a lesion, along the LPS axes. It always gets an outline, which does not leave it.
+
+    A flat box is taken for a rectangle drawn in one slice, and is `deepened`.
+    """
 
     low: Point
     high: Point
 
+    @classmethod
+    def between(cls, corner: Point, opposite: Point) -> "Box":
+        """The box with these two corners, whichever they are."""
+        (left, right), (front, back), (bottom, top) = map(sorted, zip(corner, opposite, strict=True))
+        return cls((left, front, bottom), (right, back, top))
+
     @property
     def middle(self) -> Point:
         return _middle(self.low, self.high)
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether it is under a sixth as deep as it is wide, which no nodule or mass is."""
+        depth_mm, width_mm, _ = sorted(self._sides_mm)
+        return 0 <= 6 * depth_mm < width_mm
+
+    def deepened(self) -> "Box":
+        """The box with its shortest side made as long as its longest."""
+        sides_mm = self._sides_mm
+        sides_mm[sides_mm.index(min(sides_mm))] = max(sides_mm)
+        low, high = zip(
+            *((at - mm / 2, at + mm / 2) for at, mm in zip(self.middle, sides_mm, strict=True)), strict=True
+        )
+        return Box(low, high)
+
+    @property
+    def _sides_mm(self) -> list[float]:
+        return [high - low for low, high in zip(self.low, self.high, strict=True)]
 
 
 @dataclass(frozen=True)

@@ -58,12 +58,6 @@ class Mark:
     answers: Answers = field(default_factory=Answers)
 
 
-def box_between(corner: Point, opposite: Point) -> Box:
-    """The box with these two corners, whichever they are."""
-    low, high = zip(*map(sorted, zip(corner, opposite, strict=True)), strict=True)
-    return Box((low[0], low[1], low[2]), (high[0], high[1], high[2]))
-
-
 @dataclass(frozen=True)
 class NoduleRequest:
     """The inputs of `lungcad nodule`."""

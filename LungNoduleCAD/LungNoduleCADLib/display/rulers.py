@@ -11,7 +11,7 @@ from lungcad.nodule.result import Diameters, Ruler
 from lungcad.scan import Point
 from LungNoduleCADLib.display import pointer
 from LungNoduleCADLib.display.marks import Mark, Marks
-from LungNoduleCADLib.logic.places import box_between, diameters_of
+from LungNoduleCADLib.logic.places import diameters_of
 
 
 class Ends(Marks):
@@ -73,7 +73,7 @@ class BoxCorners(Ends):
 
     def drawn(self) -> Box | None:
         ends = self._taken(2)
-        return box_between(*ends) if ends else None
+        return Box.between(*ends).deepened() if ends else None
 
     def sides(self) -> list[Ruler]:
         """The rectangle as it lies now."""

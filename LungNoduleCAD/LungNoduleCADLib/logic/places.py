@@ -104,13 +104,6 @@ def is_on(marked: Finding, lesion: Finding) -> bool:
     return lesion.nodule is not None and holds(lesion.nodule, marked.center)
 
 
-def box_between(corner: Point, opposite: Point) -> Box:
-    """The box of a rectangle drawn in one slice. Across the slices it is as deep as the rectangle is long."""
-    middle, sides_mm = np.mean([corner, opposite], axis=0), np.abs(np.subtract(corner, opposite))
-    sides_mm[sides_mm.argmin()] = sides_mm.max()
-    return Box(tuple((middle - sides_mm / 2).tolist()), tuple((middle + sides_mm / 2).tolist()))
-
-
 def box_around(finding: Finding) -> Box:
     half_mm = width_mm(finding) / 2 + _BESIDE_MM
     return Box(tuple(np.subtract(finding.center, half_mm).tolist()), tuple(np.add(finding.center, half_mm).tolist()))

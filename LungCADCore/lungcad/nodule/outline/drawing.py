@@ -64,6 +64,8 @@ def draw_outline(
     drawn: Box | Line | None,
 ) -> Outline:
     """Outline the nodule at a click in an axial scan, or raise `OutlineError`. A box or a line is never refused."""
+    if isinstance(drawn, Box) and drawn.is_flat:
+        drawn = drawn.deepened()
     box = drawn if isinstance(drawn, Box) else None
     if box and not _in_box(np.array(click), box):
         raise InputError("The click lies outside the VOI box. Move the box or remove it.")
@@ -93,7 +95,7 @@ def finished_outline(
     outline = _on_scan(scan, voi, field, box)
     if outline is None or not _is_outline(scan, outline):
         raise OutlineError(_NO_OUTLINE)
-    return replace(outline, warnings=border_warnings(voi, field > 0))
+    return replace(outline, warnings=border_warnings(voi, (field > 0) & _box_on(voi, box)))
 
 
 def clicked_start(
@@ -167,9 +169,7 @@ def _paper_start(scan: Scan, click_pos: np.ndarray, box: Box | None) -> Start:
     """The paper's VOI is the radiologist's. Without one, the VOI grows until it holds the clicked object."""
     for half_mm in _PAPER_HALF_WIDTHS_MM:
         voi = cut_to_fit(scan, click_pos - half_mm, click_pos + half_mm)
-        lung = local_lung_mask(voi) & voi.in_scan
-        if box:
-            lung &= _in_box(voi.grid.to_lps(np.moveaxis(np.indices(voi.hu.shape), 0, -1)), box)
+        lung = local_lung_mask(voi) & voi.in_scan & _box_on(voi, box)
         start = cluster_object(voi, lung, voi.to_index(click_pos))
         if _reaches(voi, start, click_pos) and not _spills(start):
             break
@@ -198,6 +198,11 @@ def _on_scan(scan: Scan, voi: Voi, field: np.ndarray, box: Box | None) -> Outlin
     if box:
         mask &= _in_box(scan.grid.to_lps(np.stack(np.meshgrid(*indices, indexing="ij"), axis=-1)), box)
     return Outline(mask, tuple(slice(int(at[0]), int(at[-1]) + 1) for at in indices)).part(mask) if mask.any() else None
+
+
+def _box_on(voi: Voi, box: Box | None) -> np.ndarray | bool:
+    """The VOI's voxels that lie in the box: all, if there is none."""
+    return _in_box(voi.grid.to_lps(np.moveaxis(np.indices(voi.hu.shape), 0, -1)), box) if box else True
 
 
 def _in_box(points: np.ndarray, box: Box) -> np.ndarray:

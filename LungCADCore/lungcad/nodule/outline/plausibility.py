@@ -2,15 +2,18 @@
 
 import numpy as np
 
-from lungcad.nodule.outline.boundary import MASS_MM, Boundary
+from lungcad.nodule.outline.boundary import SURE, Boundary
 from lungcad.nodule.outline.lung_mask import AERATED_HU
 from lungcad.nodule.outline.network import WINDOW_HU
 from lungcad.nodule.voi import Voi, sample_hu
 from lungcad.numeric.regions import grown
 from lungcad.scan import Scan
 
-_EXTENTS_MM, _LEAST_PRESENCE = (MASS_MM, 45.0), (-1.0, 2.0)
-"""The log odds that a nodule and a mass need. A doubtful mass is mostly the aorta, and the reader's box settles it."""
+_BURIED_MM, _LEAST_PRESENCE = (12.0, 20.0), (-1.0, SURE)
+"""The log odds that an outline needs, by its extent times the share of its surroundings that is not aerated.
+
+A doubtful lump that is large and half buried is mostly the aorta, or a piece of a mass. The reader's box settles it.
+"""
 _MIN_LUNG_SHARE = 0.1
 """At least this much of what surrounds a lung nodule is aerated. A lump in the chest wall is none."""
 _TISSUE_HU = -150.0
@@ -23,8 +26,9 @@ _BURIED_SHARE = 0.7
 
 def is_plausible(scan: Scan, boundary: Boundary) -> bool:
     """The network must believe in it, and it must border lung."""
-    least = float(np.interp(boundary.extent_mm, _EXTENTS_MM, _LEAST_PRESENCE))
-    return boundary.presence >= least and lung_share(scan, boundary) >= _MIN_LUNG_SHARE
+    share = lung_share(scan, boundary)
+    least = float(np.interp(boundary.extent_mm * (1 - share), _BURIED_MM, _LEAST_PRESENCE))
+    return boundary.presence >= least and share >= _MIN_LUNG_SHARE
 
 
 def lung_share(scan: Scan, boundary: Boundary) -> float:
