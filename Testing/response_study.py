@@ -65,7 +65,7 @@ def study(scan, anatomy, breath, expiration):
     lungs = anatomy.lungs
     masks = lungs, lung_labels(expiration)
     found = map_response((scan, expiration), masks, anatomy, None)
-    voxels = lung_voxels(lungs, 40_000)
+    voxels = lung_voxels(lungs * ~anatomy.airways, 40_000)
     moved = found.registration.field.move(scan.grid.to_lps(voxels))
     errors_mm = np.linalg.norm(moved - by_side(breath.move, scan, lungs, voxels), axis=1)
     measured = NormalisedScan(Slicing(scan), lungs).harmonisation

@@ -103,21 +103,23 @@ class Overlay:
             elif layers.GetLabelVolumeID() in own:
                 layers.SetLabelVolumeID(None)  # they would pass for the labels of the scan beneath
 
-    def start_draft(self, legend: tuple[TissueClass, ...]) -> None:
-        """Show an empty label map for a painting to fill. The last result stays, in case it is cancelled."""
+    def extend_draft(self, legend: tuple[TissueClass, ...], patches: list[Patch]) -> None:
+        """Show more of a painting. The last result stays, in case it is cancelled."""
+        with application.rendering_paused():  # or each new node would redraw the 3D view
+            draft = self._store.reference(DRAFT) or self._start_draft(legend)
+            voxels = voxels_of(draft.GetImageData())
+            for box, labels in patches:
+                voxels[box] = labels
+            slicer.util.arrayFromVolumeModified(draft)
+
+    def _start_draft(self, legend: tuple[TissueClass, ...]) -> Any:
         draft = self._store.add_label_map(DRAFT, np.zeros(grid_of(self._store.volume).shape, np.uint8))
         self._colour(draft, DRAFT_COLOURS, _entries(legend, self._look, with_unsure=False))
         # Half a painting must not come back from a saved scene as if it were a result.
         for node in (draft, self._store.reference(DRAFT_COLOURS), *_display_nodes(draft)):
             node.SaveWithSceneOff()
         self.show()
-
-    def extend_draft(self, patches: list[Patch]) -> None:
-        if draft := self._store.reference(DRAFT):
-            voxels = voxels_of(draft.GetImageData())
-            for box, labels in patches:
-                voxels[box] = labels
-            slicer.util.arrayFromVolumeModified(draft)
+        return draft
 
     def end_draft(self) -> bool:
         """Remove the draft. Returns whether there was one."""

@@ -39,7 +39,7 @@ from lungcad.parenchyma.preview import preview_slice
 from lungcad.parenchyma.result import ParenchymaResult
 from lungcad.parenchyma.slices import NoLabelsError
 from LungCADCoreLib import anatomy
-from LungCADCoreLib.application import OWN_SEGMENTATION
+from LungCADCoreLib.application import OWN_SEGMENTATION, rendering_paused
 from LungCADCoreLib.coordinates import to_scan
 from LungCADCoreLib.damage_check import check_intact
 from LungCADCoreLib.jobs import Foreground, Task, Worker
@@ -224,9 +224,10 @@ class ParenchymaLogic:
         overlay = self.overlay
         overlay.end_draft()
 
-        def start_draft(legend: tuple[TissueClass, ...]) -> None:
-            Overlay(store, self.look).start_draft(legend)
+        def draw(legend: tuple[TissueClass, ...], patches: list[Patch]) -> None:
+            Overlay(store, self.look).extend_draft(legend, patches)
 
+        @rendering_paused()
         def keep(result: ParenchymaResult, lobes_stamp: int | None) -> None:
             overlay.end_draft()
             store.keep(result, ct_then)
@@ -241,8 +242,7 @@ class ParenchymaLogic:
             if first is not None and not (known or own):  # finding the whole lung first would take seconds
                 preview = preview_slice(scan, first, model=model, allow_thick_slices=allow_thick_slices)
             if preview:
-                worker.post(partial(start_draft, preview.legend))
-                worker.post(partial(overlay.extend_draft, [(preview.box, preview.labels)]))
+                worker.post(partial(draw, preview.legend, [(preview.box, preview.labels)]))
             try:
                 # The slices need no lobes, so the one in view does not wait for them.
                 ready = known if known and not own else True
@@ -251,9 +251,7 @@ class ParenchymaLogic:
                 found, stamp = shared_anatomy(worker)
                 worker.post(partial(keep, measure_densitometry(scan, lungs=lungs, anatomy=found or True), stamp))
                 return
-            if not preview:
-                worker.post(partial(start_draft, painting.legend))
-            _paint_slices(painting, first, overlay, worker)
+            _paint_slices(painting, first, partial(draw, painting.legend), worker)
             found, stamp = shared_anatomy(worker)
             worker.post(partial(keep, painting.result(found, worker.progress), stamp))
 
@@ -289,6 +287,7 @@ class ParenchymaLogic:
 
         shared_anatomy = self._anatomy_task(has_own_lungs=before.own_lungs)
 
+        @rendering_paused()
         def keep(result: ParenchymaResult) -> None:
             store.keep_measured(result)
             store.set(MEASURED_FROM, inputs)
@@ -357,7 +356,7 @@ class ParenchymaLogic:
         return [role for role, now in self._extra_inputs().items() if measured.get(role) != now]
 
 
-def _paint_slices(painting: Painting, first: Any, overlay: Overlay, worker: Worker) -> None:
+def _paint_slices(painting: Painting, first: Any, draw: Callable[[list[Patch]], None], worker: Worker) -> None:
     patches: list[Patch] = []
     drawn_s = -_REDRAW_S
     for done, box in enumerate(painting.paint(first), 1):
@@ -365,5 +364,5 @@ def _paint_slices(painting: Painting, first: Any, overlay: Overlay, worker: Work
         patches.append((box, painting.label_array[box]))
         # Drawing every slice would slow the painting.
         if time.monotonic() - drawn_s >= _REDRAW_S or done == painting.slice_count:
-            worker.post(partial(overlay.extend_draft, patches))
+            worker.post(partial(draw, patches))
             patches, drawn_s = [], time.monotonic()

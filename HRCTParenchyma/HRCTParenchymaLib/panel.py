@@ -29,6 +29,7 @@ class ParenchymaPanel(Panel):
         super().__init__(logic.state)
         self.logic = logic
         self._views_changed = False
+        self._reveal_progress = widgets.revealer(self.progress_row)
         self._add_painting()
         self._add_result()
         self._numbers = NumbersSection(self.layout, lambda point: application.jump_to(to_world(logic.ct, point)))
@@ -159,6 +160,7 @@ class ParenchymaPanel(Panel):
     def _measure(self) -> None:
         if self.logic.needs_measuring and not self.busy:
             self.run(_("Measuring"), self.logic.measuring_task(), lambda _none: self._explain_missing_map())
+            self._reveal_progress()
 
     def _explain_missing_map(self) -> None:
         if (result := self.logic.result) and result.response_refusal:
@@ -187,6 +189,7 @@ class ParenchymaPanel(Panel):
         if parent := application.choose_folder(_("Choose where to make the report's folder")):
             task = self.logic.export_task(parent, show_patient_name=self._show_name.checked)
             self.run(_("Writing the report"), task, self._show_report)
+            self._reveal_progress()
 
     def _show_report(self, exported: Exported) -> None:
         place = _("The report is in {folder}.").format(folder=exported.report.parent)

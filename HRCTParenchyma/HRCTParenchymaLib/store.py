@@ -72,7 +72,9 @@ class ResultStore(VolumeState):
     def add_label_map(self, role: str, array: np.ndarray) -> Any:
         """A new node on the CT's grid that holds a copy of the array."""
         scene = slicer.mrmlScene
-        name = scene.GenerateUniqueName(f"Parenchyma {role.lower()}")
+        name = f"Parenchyma {role.lower()}"
+        if scene.GetFirstNodeByName(name):  # otherwise Slicer would number each painting anew
+            name = scene.GenerateUniqueName(name)
         node = scene.AddNewNodeByClass("vtkMRMLLabelMapVolumeNode", name)
         fill_volume(node, array, grid_of(self.volume))
         follow(node, self.volume)

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import qt
 from slicer.i18n import tr as _
 
 from lungcad.errors import InputError
-from LungCADCoreLib.widgets import label
+from LungCADCoreLib.widgets import label, revealer
 
 # Translucent, so that the theme's own text colour reads on them in both themes.
 _STYLE = "QLabel {{ background: rgba({0}, 45); border-left: 3px solid rgb({0}); padding: 5px; }}"
@@ -20,9 +19,7 @@ class MessageBar:
 
     def __init__(self) -> None:
         self.widget = label(name="message")
-        self._reveal_timer = qt.QTimer()
-        self._reveal_timer.setSingleShot(True)
-        self._reveal_timer.connect("timeout()", self._reveal)
+        self._reveal = revealer(self.widget)
         self.clear()
 
     def clear(self) -> None:
@@ -54,15 +51,8 @@ class MessageBar:
 
     def _show(self, text: str, rgb: str) -> None:
         if text and text != self.widget.text:
-            self._reveal_timer.start(0)  # once the layout has made room for it
+            self._reveal()
         self.widget.text = text
         self.widget.styleSheet = _STYLE.format(rgb)
         self.widget.visible = bool(text)
         self.widget.accessibleName = "warning" if rgb == _ERROR_RGB else "note"
-
-    def _reveal(self) -> None:
-        holder = self.widget.parentWidget()
-        while holder is not None and not holder.inherits("QScrollArea"):
-            holder = holder.parentWidget()
-        if holder is not None and self.widget.visible:
-            holder.ensureWidgetVisible(self.widget)

@@ -194,3 +194,19 @@ def show_picture(widget: Any, picture: "Image | None", width: int = PICTURE_WIDT
         pixmap.setDevicePixelRatio(density)
         widget.setPixmap(pixmap)
         widget.minimumHeight = round(pixmap.height() / density)
+
+
+def revealer(widget: Any) -> Callable[[], None]:
+    """A function that scrolls the side panel to a widget, once the layout has made room for it."""
+
+    def reveal() -> None:
+        holder = widget.parentWidget()
+        while holder is not None and not holder.inherits("QScrollArea"):
+            holder = holder.parentWidget()
+        if holder is not None and widget.visible:
+            holder.ensureWidgetVisible(widget)
+
+    timer = qt.QTimer()
+    timer.setSingleShot(True)
+    timer.connect("timeout()", reveal)
+    return lambda: timer.start(0)

@@ -21,7 +21,7 @@ from lungcad.numeric.bending import ThinPlate
 from lungcad.parenchyma.analysis import measure_densitometry, with_expiration, without_expiration
 from lungcad.parenchyma.density import NormalisedScan
 from lungcad.parenchyma.fissure_gap import fissure_gap_mm
-from lungcad.parenchyma.maps import DENSE, EMPHYSEMA, NO_CLASS, NORMAL, SMALL_AIRWAYS
+from lungcad.parenchyma.maps import DENSE, EMPHYSEMA, NO_CLASS, NORMAL, RESPONSE_LEGEND, SMALL_AIRWAYS
 from lungcad.parenchyma.response_classes import classify, evened
 from lungcad.parenchyma.result import ParenchymaResult
 from lungcad.parenchyma.slices import Slicing
@@ -33,6 +33,7 @@ from Testing.library.test_export_files import Page, rows
 from Testing.response_study import by_side, lung_voxels, shares, true_classes
 
 CUBE = Grid((40, 40, 40), np.zeros(3), np.eye(3)[::-1])
+BRONCHUS = np.s_[35:40, 70:72, 50:52]
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +44,9 @@ def pair():
     upper = np.arange(grid.shape[0])[:, None, None] > grid.shape[0] // 2
     lobes = np.where(upper, np.array([0, RUL, LUL])[lungs], np.array([0, RLL, LLL])[lungs]).astype(np.uint8)
     nothing = np.zeros(grid.shape, bool)
-    anatomy = Anatomy(grid, *Anatomy.packed(lungs, lobes, nothing, nothing), fissures=())
+    bronchus = nothing.copy()
+    bronchus[BRONCHUS] = True
+    anatomy = Anatomy(grid, *Anatomy.packed(lungs, lobes, bronchus, nothing), fissures=())
     breath = Exhalation.of(grid, lungs, depth=1.1, balls=3)
     expiration, mask = breath.apply(scan, lungs, noise_hu=15)
     before = measure_densitometry(scan, anatomy=anatomy)
@@ -74,6 +77,11 @@ def test_planted_trapping_is_told_from_normal_lung_and_emphysema(pair):
     change = 100 * (1 - by_side(pair.breath.volume_ratio, pair.scan, pair.lungs, voxels).mean())
     assert pair.result.numbers.response[0].volume_change_percent == pytest.approx(change, abs=2)
     assert not pair.result.response_array[pair.lungs == 0].any()
+
+
+def test_a_bronchus_has_no_class_and_only_disease_is_tinted(pair):
+    assert pair.lungs[BRONCHUS].all() and not pair.result.response_array[BRONCHUS].any()
+    assert [entry.name for entry in RESPONSE_LEGEND if not entry.tinted] == ["normal", "dense"]
 
 
 def test_the_map_is_exported_saved_and_removed_whole(pair, tmp_path):

@@ -74,10 +74,13 @@ def map_response(
     lobes = grid.to_axial(anatomy.lobes)[box] if anatomy else np.zeros_like(sides)
     part = evened(first).axial().crop(box)
     classes[...] = classify(part, _exhaled(registration, part.grid, sides > 0) + np.float32(offset_hu))
+    covered_percent = 100 * np.count_nonzero(classes) / np.count_nonzero(sides)
+    if anatomy:
+        labels[anatomy.airways] = 0  # a bronchus would pass for emphysema
     found = ResponseMap(
         labels,
         tuple(_shares(registration, part.grid, classes, sides, lobes)),
-        100 * np.count_nonzero(classes) / np.count_nonzero(sides),
+        covered_percent,
         fissure_gap_mm(registration, anatomy) if anatomy else None,
         registration,
     )

@@ -54,6 +54,11 @@ def test_normal_lung_is_tinted_only_on_request(host, logic, painted):
     assert blue > red + 30
 
 
+def test_painting_again_keeps_the_names_of_the_label_maps(host, logic, painted):
+    host.press("paintButton")
+    assert logic.overlay.shown.GetName() == "Parenchyma labels"
+
+
 def test_the_legend_leaves_and_enters_the_view_with_its_labels(host, logic, painted):
     def has_legend():
         host.settle()
