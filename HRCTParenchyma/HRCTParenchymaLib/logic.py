@@ -239,7 +239,7 @@ class ParenchymaLogic:
         def work(worker: Worker) -> None:
             lungs = named_labels(parts, scan.grid) if parts else None
             preview = None
-            if first is not None and not (known or own):  # finding the whole lung first would take seconds
+            if first is not None and not own:  # finding and measuring the whole lung first would take too long
                 preview = preview_slice(scan, first, model=model, allow_thick_slices=allow_thick_slices)
             if preview:
                 worker.post(partial(draw, preview.legend, [(preview.box, preview.labels)]))

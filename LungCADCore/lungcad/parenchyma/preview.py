@@ -1,4 +1,4 @@
-"""The labels of the slice in view, before the lungs of the whole scan are known."""
+"""The labels of the slice in view, before the lungs of the whole scan are found and measured."""
 
 from typing import NamedTuple
 
