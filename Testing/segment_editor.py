@@ -16,7 +16,7 @@ class Editor:
 
     @property
     def segmentation(self) -> Any:
-        return self.widget.segmentationNode()
+        return self.widget.mrmlSegmentEditorNode().GetSegmentationNode()
 
     @property
     def segment_id(self) -> str:

@@ -283,7 +283,8 @@ def _on_module_selected(name: str) -> None:
     if name != "SegmentEditor" or session.aimed_at is not None:
         return
     editor = slicer.util.getModuleWidget(name).editor
-    if editor.segmentationNode() and editor.segmentationNode().GetAttribute(OWN_SEGMENTATION):
+    opened = editor.mrmlSegmentEditorNode().GetSegmentationNode()  # its own list passes over a hidden one
+    if opened and opened.GetAttribute(OWN_SEGMENTATION):
         volume = editor.sourceVolumeNode()
         users = users_segmentations()
         editor.setSegmentationNode(users[0] if users else slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode"))

@@ -28,6 +28,9 @@ class Editor:
         self._own_logic.SetSegmentEditorNode(node)
         return self._own_logic
 
+    def mrmlSegmentEditorNode(self) -> Any:
+        return self._logic.GetSegmentEditorNode()
+
     def segmentationNode(self) -> Any:
         return self._logic.GetSegmentationNode()
 

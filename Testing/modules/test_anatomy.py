@@ -114,7 +114,7 @@ def test_lobes_and_airways_are_shown_on_request_and_are_neither_saved_nor_left_b
         assert b"Lobes and airways" not in saved.read(next(name for name in saved.namelist() if name.endswith(".mrml")))
 
     host.open("SegmentEditor")
-    assert host.editor.segmentation is not anatomy_display.shared().node
+    assert host.editor.segmentation not in (None, anatomy_display.shared().node)
     slicer.mrmlScene.RemoveNode(ct)
     host.settle()
     assert drawn() == ([], [])

@@ -33,10 +33,10 @@ def held(monkeypatch):
     expected()  # the reference must be painted before the hold
     gate, paint = threading.Event(), Painting.paint
 
-    def held_paint(self, first=None):
+    def held_paint(self, first=None, threads=None):
         for box in paint(self, first, threads=1):
             yield box
-            assert gate.wait(60)
+            assert self.slice_count == 1 or gate.wait(60)  # a preview is not held
 
     monkeypatch.setattr(Painting, "paint", held_paint)
     yield gate

@@ -13,6 +13,9 @@ def test_the_slice_in_view_comes_first_and_cancelling_leaves_nothing(host, logic
     host.hover(to_world(ct, phantom().scan.grid.to_lps((3, 100, 100))))
     start_painting(host, logic)
     assert np.flatnonzero(shown(logic).any(axis=(1, 2))).tolist() == [3]
+    while host.find("progressBar").value < 1:  # the preview comes before it
+        assert host.message == ""
+        slicer.app.processEvents()
     assert host.find("progressBar").value == 1
     assert not host.find("paintButton").enabled
 
