@@ -9,6 +9,7 @@ from lungcad import InputError, label_parenchyma
 from lungcad.learning.parenchyma.cutting import cut_windows
 from lungcad.learning.parenchyma.folds import block_folds
 from lungcad.learning.parenchyma.marks import TeachingSet, scan_key
+from lungcad.learning.parenchyma.shipped.chests import Chest
 from lungcad.learning.parenchyma.shipped.donors import Donors
 from lungcad.learning.parenchyma.shipped.patches import SIX_CLASSES, Patches, read_patches
 from lungcad.learning.parenchyma.shipped.recipes import RECIPES, make_samples
@@ -75,7 +76,7 @@ def toy():
     levels = np.repeat([-860, -925, -940, -975, -990, -960], 10)[:, None, None]
     images = np.random.default_rng(0).normal(levels, 15, (60, 31, 31)).astype(np.int16)
     scan = chest_phantom(nodules=(), emphysema=False, s_range_mm=(40, 40)).scan
-    return Patches(images, labels, frames, np.arange(60)), Donors.of([scan], 31), scan
+    return Patches(images, labels, frames, np.arange(60)), Donors.of([Chest.of("phantom", lambda: scan, 31)]), scan
 
 
 @pytest.mark.parametrize("key", SHIPPED_MODELS)

@@ -31,7 +31,7 @@ def measure_air(images: Sequence[np.ndarray], lungs: Sequence[np.ndarray], pixel
     size = max(4, round(_BLOCK_MM / pixel_mm))
     for hu, lung in zip(images, lungs, strict=True):
         outside, inside = _air_spaces(hu, lung, pixel_mm)
-        outside = _without_corners(outside, 2 * _FEWEST_BLOCKS * size**2)
+        outside = _without_corners(outside & ~_padding(hu), 2 * _FEWEST_BLOCKS * size**2)
         behind = np.arange(len(hu))[:, None] > np.flatnonzero(lung.any(axis=1)).mean()
         fronts.append(whole_blocks(hu, outside & ~behind, size))
         backs.append(whole_blocks(hu, outside & behind, size))
@@ -69,7 +69,8 @@ def _free_air(front_hu: float | None, back_hu: float | None) -> float | None:
     if back_hu is None:
         return front_hu
     if front_hu is None:
-        return back_hu if back_hu < AIR_HU + _DOUBT_HU else None
+        # Foam reads above air by an unknown amount, so alone it is no ground for lowering the scan.
+        return back_hu if back_hu < AIR_HU + _DOUBT_HU / 5 else None
     return back_hu if back_hu < front_hu - _DOUBT_HU / 2 else front_hu
 
 
@@ -96,10 +97,21 @@ def _air_spaces(hu: np.ndarray, lung: np.ndarray, pixel_mm: float) -> tuple[np.n
     return clear & outside & ~between, clear & ~outside & between
 
 
+def _padding(hu: np.ndarray) -> np.ndarray:
+    """The constant that fills the corners beyond a round field of view. An offset can lift it above -1000 HU."""
+    corners = hu[[0, 0, -1, -1], [0, -1, 0, -1]]
+    return (hu == corners[0]) & (_squared_radii(hu.shape) > 0.9) & (np.ptp(corners) == 0)
+
+
+def _squared_radii(shape: tuple[int, ...]) -> np.ndarray:
+    """1 on the ellipse that touches the image's sides."""
+    down, across = np.ogrid[-1 : 1 : shape[0] * 1j, -1 : 1 : shape[1] * 1j]
+    return down**2 + across**2
+
+
 def _without_corners(air: np.ndarray, fewest_pixels: int) -> np.ndarray:
     """The air well within the round field of view, if there is enough, so that padded corners change nothing."""
-    down, across = np.ogrid[-1 : 1 : air.shape[0] * 1j, -1 : 1 : air.shape[1] * 1j]
-    central = air & (down**2 + across**2 < 0.9)
+    central = air & (_squared_radii(air.shape) < 0.9)
     return central if np.count_nonzero(central[: len(air) // 2]) >= fewest_pixels else air
 
 

@@ -1,10 +1,10 @@
 """The parenchyma analysis: lungs, harmonising, a label for every lung pixel, and the numbers."""
 
-import os
 from collections.abc import Generator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError
 from contextlib import closing
 from dataclasses import replace
+from threading import Event
 
 import numpy as np
 import SimpleITK as sitk
@@ -26,10 +26,10 @@ from lungcad.parenchyma.slices import NoLabelsError, Slicing, ThickSlicesError, 
 from lungcad.progress import Progress, unwatched
 from lungcad.scan import Point, Scan
 from lungcad.scan.labels import labels_on_grid, segment_names
+from lungcad.threads import side_by_side, threaded
 
 _STRIDE_MM, _LESION_STRIDE_MM = 2.9, 5.0
 """The most between windows. Where density draws the edges, texture may be sampled more coarsely."""
-_MOST_THREADS = 8
 
 
 class Painting:
@@ -92,17 +92,35 @@ class Painting:
         """
         start = 0 if first is None else self._slicing.grid.to_index(first)[0]
         order = sorted(self._unpainted, key=lambda index: abs(index - start))
-        threads = threads or min(os.cpu_count() or 1, _MOST_THREADS)
-        with ThreadPoolExecutor(threads) as pool:
-            # Only a few slices are ever queued, so a caller that stops asking stops the work.
-            ahead = 2 * threads
-            running = [pool.submit(self._paint_slice, index) for index in order[:ahead]]
-            for done, index in enumerate(order):
-                running.pop(0).result()
+        with closing(threaded(self._paint_slice, order, threads)) as painted:
+            for index, _ in zip(order, painted, strict=True):
                 self._unpainted.remove(index)
-                if done + ahead < len(order):
-                    running.append(pool.submit(self._paint_slice, order[done + ahead]))
                 yield self._slicing.box(index)
+
+    def complete(self, threads: int | None = None, progress: Progress = unwatched) -> ParenchymaResult:
+        """`paint` and `result` in one, with the anatomy found meanwhile. `progress` is told of each slice."""
+        stopped = Event()
+
+        def paint_all() -> None:
+            try:
+                with closing(self.paint(threads=threads)) as boxes:
+                    for done, _ in enumerate(boxes, 1):
+                        progress(done, self.slice_count)
+            except BaseException:
+                stopped.set()
+                raise
+
+        def go_on(_done: int, _count: int) -> None:
+            if stopped.is_set():
+                raise CancelledError
+
+        if threads == 1:
+            paint_all()
+            return self.result()
+        _, anatomy = side_by_side(
+            paint_all, lambda: chosen_anatomy(self._density, self._anatomy, self._own_lungs, go_on)
+        )
+        return self.result(anatomy)
 
     def result(self, anatomy: Anatomy | None = None, progress: Progress = unwatched) -> ParenchymaResult:
         """The finished analysis. `anatomy` is the scan's, if it has become known; `progress` follows finding it."""
@@ -193,11 +211,7 @@ def label_parenchyma(
     painting = Painting(
         scan, stride, allow_thick_slices, model=model, lungs=lungs, anatomy=anatomy, harmonise=harmonise
     )
-    report, count = progress or unwatched, painting.slice_count
-    with closing(painting.paint(threads=threads)) as boxes:
-        for done, _ in enumerate(boxes, 1):
-            report(done, count)
-    return painting.result()
+    return painting.complete(threads, progress or unwatched)
 
 
 def measure_densitometry(

@@ -5,6 +5,7 @@ from scipy import ndimage
 
 from lungcad.lungs.anatomy import SIDE_NAMES
 from lungcad.lungs.lobes import LOBE_NAMES
+from lungcad.parenchyma.density import EMPHYSEMA_HU
 from lungcad.parenchyma.holes import AIR_LIKE_HU
 from lungcad.parenchyma.lattice import Lattice
 from lungcad.parenchyma.result import Bulla
@@ -14,13 +15,15 @@ _RADIUS_MM = 4.0
 """Blur takes 1 mm from each side of the narrowest bulla."""
 _DEEP_RADIUS_MM = 8.0
 """Away from the pleura, a narrower space is taken for a destroyed lobule."""
+_GIANT_RADIUS_MM, _GIANT_SHARE = 12.0, 0.8
+"""Balls of this radius reach this much of a giant bulla. Vessels cross panlobular emphysema more closely."""
 _EMPTY_HU = -985
 """Panlobular emphysema keeps some tissue: the median of about 70% of its training patches lies above this."""
 _CYST_HU, _CYST_MM = -965, 60.0
-"""Scatter from the chest wall raises the air of a bulla as far as this, if it is no longer than the second."""
+"""Scatter raises the air of a bulla as far as this. A space that is longer than the second must then be giant."""
 _SHELL_MM = (2.0, 5.0)
 _OPEN_SHELL_SHARE = 0.4
-"""A bulla is sharply bounded: less than this share of a shell around it is as empty as itself."""
+"""A bulla is sharply bounded: less than this share of a shell around it lies below -950 HU."""
 _LISTED = 5
 
 
@@ -33,21 +36,24 @@ def find_bullae(air: np.ndarray, hu: np.ndarray, contact: np.ndarray, lattice: L
         for number, tight in enumerate(ndimage.find_objects(spaces), 1):
             box = tuple(slice(max(s.start - m, 0), s.stop + m) for s, m in zip(tight, margins, strict=True))
             space = spaces[box] == number
-            if _is_bulla(space, mask[box], hu[box], contact[box], lattice):
+            if _is_bulla(space, hu[box], contact[box], lattice):
                 bullae[box] |= mask[box] & lattice.grown(space, _SHELL_MM[0])
     return bullae
 
 
-def _is_bulla(space: np.ndarray, air: np.ndarray, hu: np.ndarray, contact: np.ndarray, lattice: Lattice) -> bool:
+def _is_bulla(space: np.ndarray, hu: np.ndarray, contact: np.ndarray, lattice: Lattice) -> bool:
     """Whether a wide space is a bulla, and not confluent centrilobular or panlobular emphysema."""
     mean_hu = hu[space].mean()
-    if mean_hu < _EMPTY_HU and lattice.opened(space, _DEEP_RADIUS_MM).any():
+    is_empty, giant = mean_hu < _EMPTY_HU, np.count_nonzero(lattice.opened(space, _GIANT_RADIUS_MM))
+    if is_empty and giant:
         return True
     length_mm = np.max(np.ptp(np.argwhere(space), axis=0)[1:] * lattice.spacing_mm[1:])
-    if mean_hu > _CYST_HU or length_mm > _CYST_MM or not (space & contact).any():
+    is_plain = length_mm < _CYST_MM or giant > _GIANT_SHARE * np.count_nonzero(space)
+    is_cyst = mean_hu < _CYST_HU and is_plain and (space & contact).any()
+    if not is_cyst and not (is_empty and lattice.opened(space, _DEEP_RADIUS_MM).any()):
         return False
     shell = lattice.grown(space, _SHELL_MM[1]) & ~lattice.grown(space, _SHELL_MM[0]) & ~contact
-    return bool(np.count_nonzero(shell & air) <= _OPEN_SHELL_SHARE * np.count_nonzero(shell))
+    return bool(np.count_nonzero(shell & (hu < EMPHYSEMA_HU)) <= _OPEN_SHELL_SHARE * np.count_nonzero(shell))
 
 
 def largest_bullae(

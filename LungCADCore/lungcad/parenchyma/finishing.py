@@ -6,26 +6,31 @@ import numpy as np
 
 from lungcad.lungs.anatomy import Anatomy
 from lungcad.numeric.masks import bounding_box
-from lungcad.numeric.morphology import IN_VOLUME, Parts, close, dilate
+from lungcad.numeric.morphology import IN_VOLUME, Parts, dilate
 from lungcad.parenchyma.bullae import largest_bullae
+from lungcad.parenchyma.confirming import UNSURE_PERCENT, confirm_holes
 from lungcad.parenchyma.density import EMPHYSEMA_HU
 from lungcad.parenchyma.lattice import Lattice, grown
-from lungcad.parenchyma.legend import CLE, NL, NOT_PARENCHYMA, OPACITY, PSE
+from lungcad.parenchyma.legend import NL, NOT_PARENCHYMA, OPACITY, PSE, is_emphysema
 from lungcad.parenchyma.lesions import BORDER_MM, LesionLabeller
 from lungcad.parenchyma.opacities import HAZE_EDGE_HU, SOLID_HU
 from lungcad.parenchyma.paraseptal import CELL_MM, find_paraseptal
 from lungcad.parenchyma.result import Bulla
+from lungcad.parenchyma.streaks import streak_depths
 
 _AIRWAY_WALL_MM = 2.0
 _BARE_MM = 6.0
 """This near a fissure or a large bronchus, healthy lung has no small vessels, and so looks darker than the rest."""
-_HILAR_VESSEL_SHARE, _WIDEST_VESSEL_MM = 0.3, 9.0
-"""An opacity is a bronchovascular bundle if it lies by a bronchus, this much of it is vessel, and no ball of this
-radius fits in it."""
-_WIDE_MM = 4.0
-"""No noise is as wide as a disc of this radius."""
-_UNSURE_PERCENT, _SPILL_PERCENT = 50, 72
-"""Confidence grows from 50 with a voxel's distance from the level of a hole's edge: here 0 and 18 HU."""
+_OPACITY_MM3, _VESSEL_SHARES = (2000, 6000), (0.25, 0.1)
+"""An opacity of this size is vascular if this much of it is solid vessel. A small one may just lie across a vessel."""
+_BLUR_MM = 3.3
+"""Of a vascular opacity, what counts is haze beyond this blur of its vessels, and lumps that are wider than any."""
+_WIDEST_VESSEL_MM = (5.0, 8.0)
+"""Radii, away from the traced bronchi and beside them."""
+_PERIPHERY_MM = 18.0
+"""No large vessel runs this near the chest wall."""
+_WIDEST_BRONCHUS_MM, _LEAK_MM = 7.0, 25.0
+"""A wider lumen within a lung is a bulla, into which the tracing has leaked. It is distrusted this far around."""
 
 
 def finish(
@@ -54,23 +59,22 @@ def finish(
     if anatomy:
         lumen, lobes = slicing.view(anatomy.airways)[box], lattice.sampled(slicing.view(anatomy.lobes)[box])
         vessels, fissures = lattice.sampled(slicing.view(anatomy.vessels)[box]), _fissures(lobes)
+        if (leaks := lattice.eroded(lattice.sampled(lumen) & (sides > 0), _WIDEST_BRONCHUS_MM)).any():
+            lumen = lumen & ~lattice.spread(lattice.grown(leaks, _WIDEST_BRONCHUS_MM + _LEAK_MM))
         by_bronchi = lattice.grown(lattice.sampled(lumen), _BARE_MM)
-        bundles = _bundles(lattice.sampled(labels) == OPACITY, vessels, by_bronchi, lattice)
-        relabel(bundles, lambda layer: layer == OPACITY, NOT_PARENCHYMA, 0)
+        bundles = _bundles(lattice.sampled(labels) == OPACITY, vessels, cell_hu, by_bronchi, lattice)
+        relabel(bundles & ~_periphery(sides > 0, lattice), lambda layer: layer == OPACITY, NOT_PARENCHYMA, 0)
         _remove_airways(lumen, labels, confidence, spacing_mm)
-        air = lattice.grown(_is_emphysema(lattice.sampled(labels)) & (cell_hu < EMPHYSEMA_HU), 2 * CELL_MM)
-        relabel((by_bronchi | lattice.grown(fissures, _BARE_MM)) & ~air, _is_emphysema, NL, _UNSURE_PERCENT)
+        air = lattice.grown(is_emphysema(lattice.sampled(labels)) & (cell_hu < EMPHYSEMA_HU), 2 * CELL_MM)
+        relabel((by_bronchi | lattice.grown(fissures, _BARE_MM)) & ~air, is_emphysema, NL, UNSURE_PERCENT)
         pleura |= fissures
-    if slicing.has_volume:
-        _join_slices(labels, confidence, hu, spacing_mm[1:])
-    holes = _is_emphysema(lattice.sampled(labels))
+    streak_hu = streak_depths(is_emphysema(lattice.sampled(labels)), cell_hu, sides, lattice)
+    confirm_holes(labels, confidence, hu, streak_hu, lattice)
+    holes = is_emphysema(lattice.sampled(labels))
     found = find_paraseptal(holes, cell_hu, pleura, lattice)
-    relabel(found.region, _is_emphysema, PSE, None)
+    relabel(found.region, is_emphysema, PSE, None)
+    relabel(found.shadows, is_emphysema, NL, UNSURE_PERCENT)
     return largest_bullae(found.bullae, holes, sides, lobes, lattice, slicing.grid.crop(box))
-
-
-def _is_emphysema(labels: np.ndarray) -> np.ndarray:
-    return (labels >= CLE) & (labels <= PSE)
 
 
 def _remove_airways(lumen: np.ndarray, labels: np.ndarray, confidence: np.ndarray, spacing_mm: np.ndarray) -> None:
@@ -95,40 +99,30 @@ def _cap_opacities(labels: np.ndarray, confidence: np.ndarray, hu: np.ndarray, h
     """Extend opacities into the hazy voxels above and below, where their top and bottom are too narrow to be found."""
     opaque = {index: mask for index, layer in enumerate(labels) if (mask := layer == OPACITY).any()}
     for index, mask in opaque.items():
-        box = bounding_box(mask)
+        box = bounding_box(mask, 1)
         near = (slice(max(index - reach, 0), index + reach + 1), *box)
-        cap = mask[box] & (labels[near] > 0) & (hu[near] > haze_hu[box[0], None])
+        cap = dilate(mask[None][:, box[0], box[1]]) & (labels[near] > 0) & (hu[near] > haze_hu[box[0], None])
         labels[near][cap], confidence[near][cap] = OPACITY, 0
 
 
-def _bundles(opaque: np.ndarray, vessels: np.ndarray, by_bronchi: np.ndarray, lattice: Lattice) -> np.ndarray:
-    """The cells around those opacities that are the hilar vessels."""
-    parts, wide = Parts(opaque, IN_VOLUME), ~lattice.grown(~opaque, _WIDEST_VESSEL_MM)
-    vascular = parts.overlap(vessels) > _HILAR_VESSEL_SHARE * parts.sizes
-    return lattice.grown(parts.select(vascular & (parts.overlap(by_bronchi) > 0) & (parts.overlap(wide) == 0)), CELL_MM)
+def _periphery(lung: np.ndarray, lattice: Lattice) -> np.ndarray:
+    """The cells near the chest wall, which is what lies beside both lungs and not between them."""
+    between = np.maximum.accumulate(lung, 2) & np.maximum.accumulate(lung[..., ::-1], 2)[..., ::-1]
+    return dilate(~between, _PERIPHERY_MM / lattice.spacing_mm[1:])
 
 
-def _join_slices(labels: np.ndarray, confidence: np.ndarray, hu: np.ndarray, pixel_mm: np.ndarray) -> None:
-    """Decide on emphysema that has none in the slice above or below.
-
-    A real hole spills into one of those slices, and brings it near the level of an edge; that voxel joins the hole.
-    Noise and streaks do not spill, and are dropped. A hole that is wide, or below -950 HU, stays anyway.
-    """
-    for index in range(len(labels)):
-        near = [other for other in (index - 1, index + 1) if 0 <= other < len(labels)]
-        lone = _is_emphysema(labels[index])
-        for other in near:
-            lone &= ~_is_emphysema(labels[other])
-        if not near or not lone.any():
-            continue
-        rows, columns = np.nonzero(lone)
-        at = np.array(near)[:, None], rows, columns
-        normality = np.where(labels[at] == NL, confidence[at], 100)
-        spills = normality.min(axis=0) <= _SPILL_PERCENT
-        joined = np.array(near)[normality.argmin(axis=0)][spills], rows[spills], columns[spills]
-        labels[joined], confidence[joined] = labels[index, rows[spills], columns[spills]], _UNSURE_PERCENT
-        own = _is_emphysema(labels[index])[None]
-        plain = dilate(own & (hu[index] < EMPHYSEMA_HU)) | ~close(~own, _WIDE_MM / pixel_mm)
-        noise = ~spills & ~plain[0, rows, columns]
-        dropped = index, rows[noise], columns[noise]
-        labels[dropped], confidence[dropped] = NL, _UNSURE_PERCENT
+def _bundles(
+    opaque: np.ndarray, vessels: np.ndarray, hu: np.ndarray, by_bronchi: np.ndarray, lattice: Lattice
+) -> np.ndarray:
+    """The cells around those opacities that are only large vessels and their blur."""
+    parts, solid = Parts(opaque, IN_VOLUME), hu > SOLID_HU
+    shares = np.interp(parts.sizes * lattice.spacing_mm.prod(), _OPACITY_MM3, _VESSEL_SHARES)
+    vascular = parts.select(parts.overlap(vessels & solid) > shares * parts.sizes)
+    if not vascular.any():
+        return vascular
+    hilar = parts.select(parts.overlap(by_bronchi) > 0)
+    haze = lattice.eroded(vascular & ~lattice.grown(vessels & solid, _BLUR_MM), _BLUR_MM)
+    lumps = lattice.eroded(vascular & solid & ~hilar, _WIDEST_VESSEL_MM[0])
+    lumps |= lattice.eroded(vascular & solid, _WIDEST_VESSEL_MM[1])
+    kept = lattice.grown(haze, 2 * _BLUR_MM + CELL_MM) | lattice.grown(lumps, 2 * _WIDEST_VESSEL_MM[0] + CELL_MM)
+    return lattice.grown(vascular, CELL_MM) & ~kept

@@ -38,8 +38,6 @@ _PULLS_HU = ((-60, 15), (-35, 15))
 _WALL_ABOVE_HU, _FAINTEST_WALL_HU, _SMALL_BRONCHUS_MM = 80, -820, 3.0
 _THICK_WALL_HU, _LARGE_BRONCHUS_MM = -550, 6.0
 """A bronchus of up to the first radius has a wall that partial volume makes faint, and a larger one a dense wall."""
-_SOLID_HU, _STREAK_MM, _STREAK_HU = -300, 6.0, -965
-"""The pulse and beam hardening darken the lung this near a large vessel or the heart, but seldom to the last level."""
 _NO_BRONCHI_MM = 7.0
 """CT shows no bronchi this near the pleura, so a walled space there is a cyst."""
 _CELL_MM = 3.5
@@ -68,7 +66,6 @@ def find_holes(hu: np.ndarray, sides: np.ndarray, suspected: np.ndarray, pixel_m
         AIR_LIKE_HU, _CORE_RANGE_HU[1]
     )
     cores = lung & ((hu < lattice.spread(plain_hu)) | (suspected & (hu < lattice.spread(faint_hu))))
-    cores &= (hu < _STREAK_HU) | ~dilate(hu > _SOLID_HU, _STREAK_MM / pixel_mm)
     depth_hu = lattice.spread((AIR_HU + _EDGE_RATIO * tissue).clip(*_EDGE_RANGE_HU)) - hu
     if not cores.any():
         return Holes(cores, cores, depth_hu)

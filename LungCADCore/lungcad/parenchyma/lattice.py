@@ -1,10 +1,13 @@
 """Every few voxels of a stack of slices: a grid on which wide filters are cheap."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy import ndimage
 
 from lungcad.lungs import LEFT, RIGHT
 from lungcad.numeric.morphology import IN_SLICE, IN_VOLUME, close, dilate
+from lungcad.numeric.products import product
 
 _HILUM_MM = 10.0
 """The pleura is taken to bridge dents of this radius, where vessels and bronchi enter the lung."""
@@ -15,6 +18,7 @@ class Lattice:
 
     def __init__(self, shape: tuple[int, ...], spacing_mm: np.ndarray, cell_mm: float) -> None:
         self._shape = shape
+        self.pixel_mm = spacing_mm[1:]
         self.strides = np.maximum(cell_mm // spacing_mm, 1).astype(int)
         self.first = (np.minimum(self.strides, shape) - 1) // 2
         """The voxel that stands for the first cell."""
@@ -29,22 +33,35 @@ class Lattice:
 
     def spread(self, cells: np.ndarray) -> np.ndarray:
         """Each voxel gets the value of its cell."""
-        for axis in (2, 1, 0):
-            if self.strides[axis] > 1:
-                cells = cells.take(np.arange(self._shape[axis]) // self.strides[axis], axis, mode="clip")
-        return cells
+        return self._spread_along(self._spread_along(self._spread_along(cells, -1), -2), -3)
+
+    def spread_over_slice(self, cells: np.ndarray, index: int) -> np.ndarray:
+        """One slice of `spread`."""
+        layer = cells[min(index // self.strides[0], len(cells) - 1)]
+        return self._spread_along(self._spread_along(layer, -1), -2)
+
+    def _spread_along(self, cells: np.ndarray, axis: int) -> np.ndarray:
+        stride = self.strides[axis]
+        return cells.take(np.arange(self._shape[axis]) // stride, axis, mode="clip") if stride > 1 else cells
 
     def blurred(self, cells: np.ndarray, sigma_mm: float) -> np.ndarray:
         """A Gaussian within each slice."""
-        return ndimage.gaussian_filter(cells, sigma_mm / self.spacing_mm[1:], truncate=2.5, axes=(1, 2))
+        down, across = (
+            _blur_matrix(size, sigma_mm / mm) for size, mm in zip(cells.shape[1:], self.spacing_mm[1:], strict=True)
+        )
+        return np.array([product(product(layer, across).T, down).T for layer in cells])
 
     def grown(self, cells: np.ndarray, radius_mm: float) -> np.ndarray:
         """A mask dilated by a ball."""
         return grown(cells, radius_mm, self.spacing_mm)
 
+    def eroded(self, cells: np.ndarray, radius_mm: float) -> np.ndarray:
+        """The centres of the balls that fit in a mask."""
+        return ~self.grown(~cells, radius_mm) if cells.any() else cells.copy()
+
     def opened(self, cells: np.ndarray, radius_mm: float) -> np.ndarray:
         """The part of a mask that a ball can reach from within."""
-        centres = ~self.grown(~cells, radius_mm)
+        centres = self.eroded(cells, radius_mm)
         return self.grown(centres, radius_mm) if centres.any() else centres
 
     def within_pleura(self, sides: np.ndarray) -> np.ndarray:
@@ -53,8 +70,16 @@ class Lattice:
         return right | left
 
 
+@lru_cache(maxsize=256)
+def _blur_matrix(size: int, sigma: float) -> np.ndarray:
+    """Each row is the response of a line to one of its cells."""
+    return ndimage.gaussian_filter1d(np.eye(size, dtype=np.float32), sigma, truncate=2.5)
+
+
 def grown(mask: np.ndarray, radius_mm: float, spacing_mm: np.ndarray) -> np.ndarray:
     """A mask dilated by a ball, as the union of the discs in which the slices cut that ball."""
+    if not mask.any():
+        return mask.copy()
     result = dilate(mask, radius_mm / spacing_mm[1:])
     for step in range(1, min(int(radius_mm / spacing_mm[0]), len(mask) - 1) + 1):
         disc_mm = np.sqrt(max(radius_mm**2 - (step * spacing_mm[0]) ** 2, 1e-6))

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from lungcad.errors import InputError
 
 UNCLASSIFIED, STRUCTURE = "unclassified", "structure"
@@ -59,6 +61,11 @@ LESION_LEGEND = (
     TissueClass(UNCLASSIFIED, OPACITY, "unclassified (ground glass, consolidation or mass)", _PALETTE[4]),
     TissueClass(STRUCTURE, NOT_PARENCHYMA, "vessel, airway, border or small solid nodule", _PALETTE[3]),
 )
+
+
+def is_emphysema(labels: np.ndarray) -> np.ndarray:
+    """Where the labels of `LESION_LEGEND` are CLE, PLE or PSE."""
+    return (labels >= CLE) & (labels <= PSE)
 
 
 def make_legend(names: Sequence[str], descriptions: Mapping[str, str]) -> tuple[TissueClass, ...]:

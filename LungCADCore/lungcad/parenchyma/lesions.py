@@ -6,19 +6,20 @@ import numpy as np
 
 from lungcad.parenchyma.density import NormalisedScan
 from lungcad.parenchyma.harmonise import lung_box
+from lungcad.parenchyma.haze import haze_levels
 from lungcad.parenchyma.holes import find_holes
 from lungcad.parenchyma.labelling import class_probabilities
 from lungcad.parenchyma.legend import CLE, NL, NOT_PARENCHYMA, OPACITY, PLE
 from lungcad.parenchyma.model import ParenchymaModel
-from lungcad.parenchyma.opacities import find_opacities, haze_levels
+from lungcad.parenchyma.opacities import find_opacities
 
 _ACROSS_SLICES_MM = 0.8
 """The SD of the Gaussian across thin slices, which makes the blur about the same in all directions."""
 BORDER_MM = 2.5
 """How far above and below itself the lung's border makes the lung look hazy."""
-_TEXTURE_STEP_MM = 4.0
+_TEXTURE_STEP_MM = 5.0
 """Windows are 22 mm wide, so their texture is classified only on slices at least this far apart."""
-SUSPECTED_PERCENT = 30
+SUSPECTED_PERCENT = 35
 """Faint holes count where the texture is emphysema with at least this probability."""
 _SURE_HU = 40
 """A voxel this far from the level of a hole's edge has full confidence: about four times the noise."""
@@ -44,7 +45,8 @@ class LesionLabeller:
         lung = sides > 0
         suspected, severe = self._texture_near(index, box)
         holes = find_holes(hu, sides, suspected, self._pixel_mm)
-        dense = find_opacities(hu, lung, self._inner(index, box), self.haze_hu[box[0]], self._pixel_mm)
+        around, inner = self._around(index, box), self._inner(index, box)
+        dense = find_opacities(hu, around, lung, inner, self.haze_hu[box[0]], self._pixel_mm)
         found = lung * np.uint8(NL)
         found[holes.emphysema] = CLE
         found[holes.emphysema & severe] = PLE
@@ -69,6 +71,11 @@ class LesionLabeller:
                 hu += weights * self.density.slice(other)[box]
                 total = total + weights
         return hu / total
+
+    def _around(self, index: int, box: tuple[slice, ...]) -> np.ndarray:
+        """The normalised slices a little above and below. Thick or gapped slices have none."""
+        near = self._near(index, int(2 * _ACROSS_SLICES_MM / self._slice_mm))
+        return np.array([self.density.slice(other)[box] for other in (near[0], near[-1]) if other != index])
 
     def _inner(self, index: int, box: tuple[slice, ...]) -> np.ndarray:
         """Where the slices a little above and below are lung too."""

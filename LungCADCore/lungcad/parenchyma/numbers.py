@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 
 from lungcad.lungs.lobes import LOBE_NAMES
+from lungcad.numeric.masks import bounding_box
 from lungcad.parenchyma.density import EMPHYSEMA_HU, MILD_EMPHYSEMA_HU, NormalisedScan
 from lungcad.parenchyma.legend import TissueClass
 from lungcad.parenchyma.masses import find_masses
@@ -13,6 +15,7 @@ from lungcad.parenchyma.result import AirTrapping, Heterogeneity, Numbers, Profi
 from lungcad.parenchyma.slices import Slicing
 from lungcad.parenchyma.tally import NOTHING, Tally
 from lungcad.scan import Scan
+from lungcad.threads import threaded
 
 AIR_TRAPPING_HU = -856
 """The customary threshold for air trapping on expiration."""
@@ -98,13 +101,25 @@ class RegionCounter:
     def _tallies(self, parts: np.ndarray | None) -> Iterator[tuple[int, int, int, Tally]]:
         """The axial level from the apex, the side, the value of `parts`, and the tally of each such piece of lung."""
         arrays = (self._lungs, self._lungs if parts is None else parts, *self._counted)
-        for level, (lungs, *layers) in enumerate(zip(*(self._grid.to_axial(a)[::-1] for a in arrays), strict=True)):
-            for side in (1, 2) if lungs.any() else ():
+        stacks = [self._grid.to_axial(array)[::-1] for array in arrays]
+
+        def count(level: int) -> list[tuple[int, int, int, Tally]]:
+            found: list[tuple[int, int, int, Tally]] = []
+            if not stacks[0][level].any():
+                return found
+            box = bounding_box(stacks[0][level])
+            lungs, *layers = (stack[level][box] for stack in stacks)
+            for side in (1, 2):
                 inside = lungs == side
                 values, *counted = (layer[inside] for layer in layers)
-                for value in np.unique(values).tolist():
+                # Parts lie in long runs, so the first of each run shows them all.
+                for value in np.unique(np.append(values[:1], values[1:][values[1:] != values[:-1]])).tolist():
                     chosen = values == value
-                    yield level, side, 0 if parts is None else int(value), Tally.of(*(c[chosen] for c in counted))
+                    tally = Tally.of(*(array[chosen] for array in counted))
+                    found.append((level, side, 0 if parts is None else int(value), tally))
+            return found
+
+        return chain.from_iterable(threaded(count, range(len(stacks[0]))))
 
     def _region(self, name: str, tally: Tally) -> RegionNumbers:
         voxels, voxel_ml, own = tally.voxels, self._voxel_ml, tally.own

@@ -50,6 +50,8 @@ class Tally:
 
     @classmethod
     def of(cls, hu: np.ndarray, normalised: np.ndarray, in_mass: np.ndarray, labels: np.ndarray) -> "Tally":
+        if not in_mass.any():
+            return cls(np.bincount(labels, minlength=256), (Histogram.of(hu), Histogram.of(normalised)), _NO_MASSES)
         aerated, masses = ((Histogram.of(hu[part]), Histogram.of(normalised[part])) for part in (~in_mass, in_mass))
         return cls(np.bincount(labels, minlength=256), aerated, masses)
 
@@ -75,4 +77,5 @@ class Tally:
         return self.aerated if self.aerated[0].voxels else self.masses
 
 
+_NO_MASSES = (Histogram.of(np.zeros(0)),) * 2
 NOTHING = Tally.of(np.zeros(0), np.zeros(0), np.zeros(0, bool), np.zeros(0, np.uint8))

@@ -4,15 +4,13 @@ import argparse
 from pathlib import Path
 
 from lungcad.files import written_whole
+from lungcad.learning.parenchyma.shipped.chests import read_chests
 from lungcad.learning.parenchyma.shipped.donors import Donors
 from lungcad.learning.parenchyma.shipped.patches import read_patches
 from lungcad.learning.parenchyma.shipped.recipes import RECIPES, make_samples
 from lungcad.learning.parenchyma.shipped.report import accuracy_page
 from lungcad.learning.parenchyma.shipped.validation import validated_model
-from lungcad.learning.parenchyma.shipped.whole_scans import chest_row
-from lungcad.parenchyma.analysis import label_parenchyma
 from lungcad.parenchyma.model import shipped_path
-from lungcad.scan.reading import read_scan
 
 
 def main() -> None:
@@ -22,22 +20,20 @@ def main() -> None:
     page = commands.add_parser("accuracy", help="measure the shipped models and write the page")
     for command in (models, page):
         command.add_argument("data", type=Path, help="the folder that holds parenchyma/ and scans/")
+        command.add_argument("--chests", type=Path, help="a folder of more whole chests, as PATIENT.nrrd")
     models.add_argument("--only", choices=RECIPES, nargs="+", default=RECIPES)
     page.add_argument("page", type=Path)
-    page.add_argument("--chests", type=Path, help="a folder of more whole chests, as NRRD files")
     arguments = parser.parse_args()
+    if arguments.chests and not arguments.chests.is_dir():
+        parser.error(f"{arguments.chests} is not a folder.")
     patches, scans = read_patches(arguments.data / "parenchyma"), arguments.data / "scans"
-    slab, chest = (read_scan(scans / name) for name in ("R01-001_1mm_slab.nrrd", "LIDC-IDRI-0003"))
-    donors = Donors.of((chest, slab), patches.images.shape[1])
+    chests = read_chests(scans, arguments.chests, patches.images.shape[1])
     if arguments.command == "accuracy":
-        paths = sorted(arguments.chests.glob("*.nrrd")) if arguments.chests else []
-        paths = [path for path in paths if not path.stem.endswith("_mask")]
-        rows = [chest_row(path.stem, label_parenchyma(read_scan(path), allow_thick_slices=True)) for path in paths]
-        rows.append(chest_row("LIDC-IDRI-0003", label_parenchyma(chest)))
-        text = accuracy_page(patches, donors, slab, chest, scans / "two_kernels", rows)
+        text = accuracy_page(patches, chests, scans)
         with written_whole(arguments.page) as draft:
             draft.write_text(text, encoding="utf-8")
         return
+    donors = Donors.of(chests)
     for key in arguments.only:
         model = validated_model(key, make_samples(RECIPES[key], patches, donors))
         model.save(shipped_path(key))

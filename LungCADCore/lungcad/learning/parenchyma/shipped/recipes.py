@@ -12,7 +12,7 @@ from lungcad.learning.parenchyma.variation import change_scanner, scale_density,
 from lungcad.parenchyma.features import PAPER_FEATURES, ROBUST_FEATURES, WALL_FEATURES, patch_features
 from lungcad.parenchyma.model import SHIPPED_MODELS, ParenchymaModel
 
-AIR_TRAPPING = "AT"
+AIR_TRAPPING, _NEGATIVE = "AT", "structure"
 DESCRIPTIONS = {
     "NL": "normal lung",
     "CLE": "mild or moderate centrilobular emphysema",
@@ -55,13 +55,23 @@ class TissueRecipe:
     weights: Mapping[str, float] = field(default_factory=dict)
     """The total weight of each kind of patch, where it is not 1."""
     follows_lesions: bool = False
+    negatives: float = 0.0
+    """The total weight of the chests' airways, vessels and borders, which teach the class of normal patches."""
 
 
 _COSTS = ({"cost": 2.0}, {"cost": 10.0})
 _THREE_WEIGHTS = {"NT": 2.6, "CL1": 1.0, "CL2": 0.7, "CL3": 0.7, "PL": 0.45}
 RECIPES = {
     "default": TissueRecipe(
-        THREE_CLASSES, ROBUST_FEATURES, "network", 16, (_NO_BO,), _COSTS, _THREE_WEIGHTS, follows_lesions=True
+        THREE_CLASSES,
+        ROBUST_FEATURES,
+        "network",
+        16,
+        (_NO_BO,),
+        _COSTS,
+        _THREE_WEIGHTS,
+        follows_lesions=True,
+        negatives=1.5,
     ),
     "six-class": TissueRecipe(
         {c: c for c in SIX_CLASSES},
@@ -92,9 +102,12 @@ class VariedPatches:
 
     patches: Patches
     features: np.ndarray
+    negatives: np.ndarray
+    """The features (window, feature) of the chests' structures. They are of other patients, and in no fold."""
+    chests: tuple[str, ...]
 
     def __getitem__(self, chosen: np.ndarray) -> "VariedPatches":
-        return VariedPatches(self.patches[chosen], self.features[chosen])
+        return replace(self, patches=self.patches[chosen], features=self.features[chosen])
 
 
 def make_samples(recipe: TissueRecipe, patches: Patches, donors: Donors, seed: int = 0) -> VariedPatches:
@@ -114,23 +127,33 @@ def make_samples(recipe: TissueRecipe, patches: Patches, donors: Donors, seed: i
         chosen = rng.random(len(patches)) < np.where(np.isin(patches.labels, ("NT", AIR_TRAPPING)), 0.8, 0.5)
         images[chosen] = donors.lay_over(images[chosen], np.isin(patches.labels[chosen], ("CL1", "PS")), rng)
         features.append(patch_features(change_scanner(images, rng), recipe.features))
-    return VariedPatches(patches, np.stack(features, axis=1, dtype=np.float32))
+    windows = donors.negatives.astype(np.float32) if recipe.negatives else images[:0]
+    windows[::2] = change_scanner(windows[::2], rng)
+    negatives = patch_features(windows, recipe.features).astype(np.float32)
+    return VariedPatches(patches, np.stack(features, axis=1, dtype=np.float32), negatives, donors.names)
 
 
 def fit(key: str, samples: VariedPatches, setting: Mapping[str, float]) -> ParenchymaModel:
     """The shipped model of this key, trained on these samples."""
     recipe, kinds = RECIPES[key], samples.patches.labels
-    weights = [recipe.weights.get(kind, 1) / np.count_nonzero(kinds == kind) for kind in kinds]
+    copies, negatives = samples.features.shape[1], len(samples.negatives)
+    kinds = np.append(kinds.repeat(copies), np.full(negatives, _NEGATIVE))
+    names, inverse, counts = np.unique(kinds, return_inverse=True, return_counts=True)
+    totals, classes = (
+        {**recipe.weights, _NEGATIVE: recipe.negatives},
+        {**recipe.classes, _NEGATIVE: recipe.classes["NT"]},
+    )
+    chests = ", ".join(samples.chests)
     model = train_model(
-        samples.features.reshape(-1, len(recipe.features)),
-        np.repeat([recipe.classes[kind] for kind in kinds], samples.features.shape[1]),
+        np.vstack([samples.features.reshape(-1, len(recipe.features)), samples.negatives]),
+        np.array([classes[name] for name in names])[inverse],
         recipe.features,
         classifier=recipe.classifier,
         gamma=setting.get("gamma"),
         cost=setting.get("cost"),
         name=SHIPPED_MODELS[key],
-        credit=CREDIT,
-        weights=np.repeat(weights, samples.features.shape[1]),
+        credit=f"{CREDIT} Structures are from chests of The Cancer Imaging Archive: {chests}.",
+        weights=([totals.get(name, 1) for name in names] / counts)[inverse],
     )
     descriptions = {name: DESCRIPTIONS[name] for name in model.class_names}
     info = replace(model.info, notices=recipe.notices)

@@ -9,35 +9,50 @@ import numpy as np
 from lungcad.learning.markdown import table
 from lungcad.learning.parenchyma.folds import block_folds
 from lungcad.learning.parenchyma.shipped import rescans, steadiness, whole_scans
+from lungcad.learning.parenchyma.shipped.chests import SLAB, SLAB_PATIENT, THICK_CHEST, Chest
 from lungcad.learning.parenchyma.shipped.donors import Donors
 from lungcad.learning.parenchyma.shipped.patches import Patches
 from lungcad.learning.parenchyma.shipped.recipes import RECIPES, fit, make_samples
 from lungcad.learning.parenchyma.shipped.validation import baselines
+from lungcad.parenchyma.analysis import label_parenchyma
 from lungcad.parenchyma.harmonise import MODEL_PIXEL_MM
 from lungcad.parenchyma.model import ParenchymaModel, load_model
 from lungcad.scan import Scan
 from lungcad.scan.dicom import list_series
 from lungcad.scan.reading import read_scan
 
+_FOLDS, _PLANTING_ROUNDS = 3, 10
 
-def accuracy_page(
-    patches: Patches, donors: Donors, slab: Scan, chest: Scan, two_kernels: Path, chests: Sequence[steadiness.Row]
-) -> str:
+
+def accuracy_page(patches: Patches, chests: Sequence[Chest], scans: Path) -> str:
     """Measure the shipped models. Their cross-validated figures are read from their files.
 
-    `chests` are the rows of `whole_scans.chest_row`.
+    Scans are labelled by models made like the default, but without their patient.
     """
     accuracy = {key: load_model(key).accuracy for key in RECIPES}
     three, six = (baselines(patches, RECIPES[key].classes) for key in ("default", "six-class"))
+
+    def trained(some: Patches, without: Sequence[str]) -> ParenchymaModel:
+        others = [chest for chest in chests if chest.name not in without]
+        return fit("default", make_samples(RECIPES["default"], some, Donors.of(others)), accuracy["default"]["setting"])
+
+    folds = [[chest.name for chest in chests[start::_FOLDS]] for start in range(min(_FOLDS, len(chests)))]
+    unseen_by = {name: model for fold in folds for model in [trained(patches, fold)] for name in fold}
+    rows = [
+        whole_scans.chest_row(
+            c.name, label_parenchyma(c.read(), None, True, model=unseen_by[c.name], anatomy=c.anatomy)
+        )
+        for c in chests
+    ]
     held_out = block_folds(patches.labels, patches.groups) % 2 == 1
-    model = fit("default", make_samples(RECIPES["default"], patches[~held_out], donors), accuracy["default"]["setting"])
-    slab, chest = slab.axial(), chest.axial()
+    model = trained(patches[~held_out], [SLAB_PATIENT])
+    slab, chest = (read_scan(scans / name).axial() for name in (SLAB, THICK_CHEST))
     middle = len(chest.array) // 2
-    hosts = (slab, chest.crop(np.s_[middle : middle + 14, :, :]))
+    hosts = ((slab, unseen_by[SLAB_PATIENT]), (chest.crop(np.s_[middle : middle + 14, :, :]), unseen_by[THICK_CHEST]))
     page = Template(Path(__file__).with_name("page.md").read_text(encoding="utf-8"))
     return page.substitute(
-        chests=table(["Scan", "Slices, mm", "Normalised LAA-950", "Emphysema", "On one slice", "Unclassified"], chests),
-        lesions=table(["Lesion", "1 mm slices", "2.5 mm slices"], whole_scans.lesion_rows(hosts, 4)),
+        chests=table(["Scan", "Slices, mm", "Normalised LAA-950", "Emphysema", "On one slice", "Unclassified"], rows),
+        lesions=table(["Lesion", "1 mm slices", "2.5 mm slices"], whole_scans.lesion_rows(hosts, _PLANTING_ROUNDS)),
         models=table(
             ["Model", "Mean sensitivity", "By class", "Varied"], (_model_row(key, accuracy[key]) for key in RECIPES)
         ),
@@ -45,7 +60,7 @@ def accuracy_page(
             ["Baseline", "Three classes", "Six classes"], ((n, f"{three[n]:.3f}", f"{six[n]:.3f}") for n in three)
         ),
         trapping_claimed=f"{accuracy['air-trapping']['real_patches_claimed']:.1%}",
-        **_on_other_scanners(patches, held_out, model, slab, two_kernels),
+        **_on_other_scanners(patches, held_out, model, slab, scans / "two_kernels"),
     )
 
 

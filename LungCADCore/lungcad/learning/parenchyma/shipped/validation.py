@@ -26,7 +26,7 @@ _CODE = (
     "numeric/texture/*.py",
     *(f"parenchyma/{name}.py" for name in ("*features", "air", "classifiers", "harmonise", "sharpness")),
     *(f"learning/parenchyma/{name}.py" for name in ("cutting", "folds", "training", "variation")),
-    *(f"learning/parenchyma/shipped/{name}.py" for name in ("donors", "patches", "recipes", "validation")),
+    *(f"learning/parenchyma/shipped/{name}.py" for name in ("chests", "donors", "patches", "recipes", "validation")),
 )
 """What a model's weights and accuracy depend on."""
 
@@ -50,7 +50,7 @@ def validated_model(key: str, samples: VariedPatches) -> ParenchymaModel:
     }
     if AIR_TRAPPING in classes:
         accuracy["real_patches_claimed"] = float(np.mean(guesses[kinds != AIR_TRAPPING, 0] == AIR_TRAPPING))
-    return replace(fit(key, samples, setting), accuracy=accuracy, recipe=recipe_digest(_CODE, key))
+    return replace(fit(key, samples, setting), accuracy=accuracy, recipe=recipe_digest(_CODE, (key, samples.chests)))
 
 
 def baselines(patches: Patches, classes: Mapping[str, str]) -> dict[str, float]:

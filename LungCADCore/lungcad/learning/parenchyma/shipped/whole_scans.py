@@ -9,7 +9,6 @@ from lungcad.learning.parenchyma.shipped.patches import Patches
 from lungcad.learning.parenchyma.shipped.planting import LESIONS, plant_at_pleura, plant_lesions
 from lungcad.learning.parenchyma.shipped.steadiness import EMPHYSEMA, Row, emphysema_mask, emphysema_percent
 from lungcad.lungs import lung_labels
-from lungcad.lungs.anatomy import Anatomy
 from lungcad.numeric.morphology import dilate
 from lungcad.parenchyma.analysis import label_parenchyma
 from lungcad.parenchyma.model import ParenchymaModel
@@ -37,20 +36,21 @@ def chest_row(name: str, result: ParenchymaResult) -> Row:
     )
 
 
-def lesion_rows(scans: Sequence[Scan], copies: int, model: ParenchymaModel | None = None) -> Iterator[Row]:
+def lesion_rows(hosts: Sequence[tuple[Scan, ParenchymaModel]], rounds: int) -> Iterator[Row]:
     """For each kind of lesion and scan: the percent of its voxels labelled rightly, and normal; and the volume ratio.
 
-    The ratio is the volume newly given a right label, within 5 mm of the lesion, over the lesion's volume.
+    Each round plants three of each kind, and labels the scan anew, lungs and anatomy included. The ratio is the volume
+    newly given a right label, within 5 mm of the lesion, over the lesion's volume.
     """
-    counts = np.zeros((len(LESIONS), len(scans), 4))
-    for column, scan in enumerate(scans):
+    counts = np.zeros((len(LESIONS), len(hosts), 4))
+    for column, (scan, model) in enumerate(hosts):
         before = label_parenchyma(scan, model=model)
-        anatomy: Anatomy | bool = before.anatomy or False
-        for seed in range(copies):
-            planted, truth = plant_lesions(scan, before.lung_array, LESIONS, np.random.default_rng(seed))
-            after = label_parenchyma(planted, model=model, anatomy=anatomy)
+        for seed in range(rounds):
+            planted, truth = plant_lesions(scan, before.lung_array, LESIONS * 3, np.random.default_rng(seed))
+            after = label_parenchyma(planted, model=model)
             for row, lesion in enumerate(LESIONS):
-                inside, wanted = truth == row + 1, [after.classes[name] for name in lesion.classes]
+                inside = (truth > 0) & ((truth - 1) % len(LESIONS) == row)
+                wanted = [after.classes[name] for name in lesion.classes]
                 shadow = dilate(inside.any(axis=0, keepdims=True), _AROUND_MM / scan.grid.spacing_mm[1:])[0]
                 old, new = (np.isin(result.label_array[:, shadow], wanted) for result in (before, after))
                 normal = after.label_array[inside] == after.classes["NL"]
