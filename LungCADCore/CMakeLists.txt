@@ -227,11 +227,13 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/parenchyma/analysis.py
   lungcad/parenchyma/bullae.py
   lungcad/parenchyma/classifiers.py
+  lungcad/parenchyma/confirming.py
   lungcad/parenchyma/density.py
   lungcad/parenchyma/features.py
   lungcad/parenchyma/finishing.py
   lungcad/parenchyma/fissure_gap.py
   lungcad/parenchyma/harmonise.py
+  lungcad/parenchyma/haze.py
   lungcad/parenchyma/holes.py
   lungcad/parenchyma/labelling.py
   lungcad/parenchyma/lattice.py
@@ -254,6 +256,7 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/parenchyma/robust_features.py
   lungcad/parenchyma/sharpness.py
   lungcad/parenchyma/slices.py
+  lungcad/parenchyma/streaks.py
   lungcad/parenchyma/tally.py
   lungcad/phantom/__init__.py
   lungcad/phantom/anatomy.py
