@@ -21,7 +21,7 @@ class Branch(NamedTuple):
 
 
 def grow_trees(rng: np.random.Generator) -> tuple[list[Branch], list[Branch]]:
-    """The vessels and the airways of both lungs."""
+    """The vessels and the airways of both lungs. Points are LPS millimetres, chosen to look like an adult's chest."""
     points = rng.uniform((-120, -80, -100), (120, 80, 100), (8000, 3))
     points = points[lung_depth(*points.T) > 4]
     vessels: list[Branch] = []
@@ -36,7 +36,11 @@ def grow_trees(rng: np.random.Generator) -> tuple[list[Branch], list[Branch]]:
 
 
 def branches(start: np.ndarray, targets: np.ndarray, radius_mm: float, thinnest_mm: float) -> Iterator[Branch]:
-    """Grow towards the centre of the targets, then share them between two children, with radii by Murray's law."""
+    """Grow towards the centre of the targets, then share them between two children, with radii by Murray's law.
+
+    A branch goes 45% of the way, and the targets are halved across their widest axis. The law's exponent is 2.7 here,
+    a little under Murray's 3, so a child's radius is its parent's times its share of the targets to the power 1/2.7.
+    """
     centre = targets.mean(axis=0)
     end = start + (centre - start) * (0.45 if len(targets) > 1 else 1)
     yield Branch(start, end, radius_mm)
