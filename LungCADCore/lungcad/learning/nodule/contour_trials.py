@@ -47,7 +47,7 @@ class Trial:
     def features(self, weights: ContourWeights) -> dict[str, float] | None:
         outline, info = self.outline(weights), self.scan.info
         age_years = info.age_years if self.case.age_years is None else self.case.age_years
-        return describe(self.scan, outline, age_years, self.case.sex or info.sex).features if outline else None
+        return dict(describe(self.scan, outline, age_years, self.case.sex or info.sex).features) if outline else None
 
 
 def prepare_trial(method: Method, case: NoduleCase, scan: Scan) -> Trial | None:

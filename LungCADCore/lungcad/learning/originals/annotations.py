@@ -49,8 +49,8 @@ class Annotation:
 
     def voxels(self, series: Archived) -> np.ndarray:
         """The (slice, row, column) of each voxel inside the outline. By LIDC's rule, the line lies outside."""
-        size = series.scan.grid.shape[:0:-1]
-        images: dict[int, Image.Image] = defaultdict(lambda: Image.new("1", size))
+        _, rows, columns = series.scan.grid.shape
+        images: dict[int, Image.Image] = defaultdict(lambda: Image.new("1", (columns, rows)))
         for contour in sorted(self.contours, key=lambda contour: not contour.encloses):
             draw, line = ImageDraw.Draw(images[contour.file_in(series)]), contour.pixels.ravel().tolist()
             draw.polygon(line + line[:2], fill=contour.encloses)
