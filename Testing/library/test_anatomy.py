@@ -159,6 +159,12 @@ def test_after_a_lobectomy_that_lung_gets_no_lobes():
     assert (place.side, place.lobes) == ("left", ())
 
 
+def test_a_full_sized_lung_without_its_fissure_is_told_of_a_lobectomy(monkeypatch):
+    monkeypatch.setattr("lungcad.lungs.tracing._FOUND_MERIT", 1e6)
+    guess, lobectomy = find_anatomy(lobed_chest().scan, lungs=lobed_chest().lungs & 2).notices
+    assert "left oblique fissure was not found" in guess and "removed from the left lung" in lobectomy
+
+
 def test_the_top_of_the_lungs_is_not_squeezed_into_five_lobes():
     chest, top = lobed_chest(THICK_MM), np.s_[-10:, :, :]
     found = find_anatomy(chest.scan.crop(top), lungs=chest.lungs[top])

@@ -54,6 +54,8 @@ def divide_lung(
             ]
     shown = [fissure.name for fissure in missing if 0 < np.mean(fissure.above(points) > 0) < 1]
     notices = [f"The {one} fissure was not found, so that boundary is a guess." for one in shown]
+    if shown and placement.whole:
+        notices.append(f"If a lobe was removed from the {name} lung, the names of its lobes do not hold.")
     if thick:
         notices = ["The slices are too far apart to show fissures, so the lobes are placed by an atlas."]
     return fissures, notices + ([] if placement.whole else [f"The {name} lung runs on beyond the scan."])

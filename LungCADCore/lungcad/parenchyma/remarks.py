@@ -96,7 +96,8 @@ def about_scan(density: NormalisedScan, numbers: Numbers, anatomy: Anatomy | Non
         "Much of this lung is unlike any training class.": (
             whole.class_percent.get(UNCLASSIFIED, 0) > _MUCH_UNCLASSIFIED_PERCENT
         ),
-        f"Dense lumps (masses, consolidation or great vessels) fill {whole.airless_percent:.1f}% of the lung mask. "
+        "Dense lumps (masses, consolidation, great vessels or the diaphragm's dome) "
+        f"fill {whole.airless_percent:.1f}% of the lung mask. "
         "They count in the volume, but are left out of mean HU, LAA-950 and Perc15.": whole.airless_percent >= 0.05,
         **dict.fromkeys(anatomy.notices if anatomy else (), True),
         AUTOMATIC_LOBES: bool(numbers.lobes and anatomy and anatomy.source != "imported lobes"),
