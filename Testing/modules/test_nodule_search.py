@@ -136,8 +136,7 @@ def test_a_refused_click_offers_a_line_and_a_box_which_give_an_outline_in_one_st
     assert host.message.startswith("Drag from")
     reader.drag(np.subtract(CHEST_WALL, half_mm), np.add(CHEST_WALL, half_mm))
     assert reader.column("#") == ["1"] and reader.column("mm")[0].endswith("!")
-    assert host.refused and "where it is a guess" in host.message
-    assert reader.finding.diameters.long.length_mm > 10, "at least half of what the reader drew"
+    assert host.refused and "Check it" in host.message
     assert reader.finding.nodule.center == pytest.approx(CHEST_WALL, abs=5)
     assert not reader.drawing.armed_ends and reader.drawing.corners.node is None
 

@@ -26,6 +26,8 @@ _SLACK_MM = 3.0
 """The gap that a reader may leave on each side of a lesion in a box that is meant to fit it."""
 _EXPOSED_SHARE = 0.4
 """With this much lung around it, a nodule shows its own edge."""
+_SHORT_SHARE = 0.6
+"""An outline under this share of a hint's length may be something other than what the reader meant."""
 _PAPER_HALF_WIDTHS_MM = (14.0, 24.0, 40.0)
 """The sizes of VOI that are tried in turn. The last holds twice the largest nodule of the paper, 37.5 mm."""
 _PAPER_ROOM_VOXELS = 6
@@ -115,19 +117,24 @@ def _hinted_contour(
 ) -> tuple[Voi, np.ndarray, tuple[str, ...]]:
     """The method's own contour where it finds the lesion, and else the hint's ellipsoid with a warning."""
     box, hint = drawn if isinstance(drawn, Box) else None, Hint.of(scan, drawn)
+    name = type(drawn).__name__.lower()
     with suppress(OutlineError):
+        doubts: tuple[str, ...] = ()
         if weights.learned:
-            start = _learned_start(scan, _hinted_boundary(scan, click_pos, model, hint), weights)
+            boundary = _hinted_boundary(scan, click_pos, model, hint)
+            start = _learned_start(scan, boundary, weights)
+            if boundary.is_hinted and boundary.extent_mm < _SHORT_SHARE * 2 * hint.radii_mm.max():
+                doubts = (f"The outline is much smaller than the {name}. Check it.",)
         else:
             start = _paper_start(scan, click_pos, box)
         voi, field = start.voi, evolve(start, weights)
         if (weights.learned or not _spills(field > 0)) and _is_outline(scan, _on_scan(scan, voi, field, box)):
-            return voi, field, ()
+            return voi, field, doubts
     radii_mm = np.maximum(hint.radii_mm, scan.grid.spacing_mm)
     voi = cut_to_fit(scan, hint.center_pos - radii_mm - MARGIN_MM, hint.center_pos + radii_mm + MARGIN_MM)
     inside = (replace(hint, radii_mm=radii_mm).depth(voi.axes_pos) > 0) & voi.in_scan
     dense = largest_object(inside & (voi.hu > AERATED_HU))
-    warning = f"LungCAD found no edge here, so the outline follows the {type(drawn).__name__.lower()}. Check it."
+    warning = f"LungCAD found no edge here, so the outline follows the {name}. Check it."
     return voi, np.where(dense if dense.sum() > inside.sum() / 4 else inside, 1.0, -1.0), (warning,)
 
 

@@ -20,8 +20,8 @@ _TISSUE_HU = -150.0
 """Just below fat."""
 _GUESSED_MM2 = 250.0
 """The foot of a nodule 18 mm wide. A smaller one's border follows from the pleura on either side of it."""
-_BURIED_SHARE = 0.7
-"""Half a ball on the pleura has about half of its surroundings in the wall. With this much, any size is a guess."""
+_BURIED_SHARE = 0.5
+"""Half a ball on the pleura has less of its surroundings in the wall. With this much, any size is a guess."""
 
 
 def is_plausible(scan: Scan, boundary: Boundary) -> bool:
