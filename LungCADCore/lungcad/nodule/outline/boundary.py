@@ -69,11 +69,6 @@ class Boundary:
         return float(np.ptp(self.voxels_pos, axis=0).max() + self.view.voxel_mm)
 
     @property
-    def is_hinted(self) -> bool:
-        """Whether a reader's box or line vouched for it, and not the network."""
-        return self.presence == np.inf
-
-    @property
     def middle_pos(self) -> np.ndarray:
         """The nodule's voxel that is nearest to its centre of mass."""
         return self.voxels_pos[np.linalg.norm(self.voxels_pos - self.voxels_pos.mean(axis=0), axis=1).argmin()]

@@ -26,7 +26,7 @@ _SLACK_MM = 3.0
 """The gap that a reader may leave on each side of a lesion in a box that is meant to fit it."""
 _EXPOSED_SHARE = 0.4
 """With this much lung around it, a nodule shows its own edge."""
-_SHORT_SHARE = 0.6
+_SHORT_SHARE = 0.75
 """An outline under this share of a hint's length may be something other than what the reader meant."""
 _PAPER_HALF_WIDTHS_MM = (14.0, 24.0, 40.0)
 """The sizes of VOI that are tried in turn. The last holds twice the largest nodule of the paper, 37.5 mm."""
@@ -121,10 +121,9 @@ def _hinted_contour(
     with suppress(OutlineError):
         doubts: tuple[str, ...] = ()
         if weights.learned:
-            boundary = _hinted_boundary(scan, click_pos, model, hint)
+            boundary, is_doubtful = _hinted_boundary(scan, click_pos, model, hint)
             start = _learned_start(scan, boundary, weights)
-            if boundary.is_hinted and boundary.extent_mm < _SHORT_SHARE * 2 * hint.radii_mm.max():
-                doubts = (f"The outline is much smaller than the {name}. Check it.",)
+            doubts = (f"The outline is much smaller than the {name}. Check it.",) if is_doubtful else ()
         else:
             start = _paper_start(scan, click_pos, box)
         voi, field = start.voi, evolve(start, weights)
@@ -138,16 +137,17 @@ def _hinted_contour(
     return voi, np.where(dense if dense.sum() > inside.sum() / 4 else inside, 1.0, -1.0), (warning,)
 
 
-def _hinted_boundary(scan: Scan, click_pos: np.ndarray, model: BoundaryModel, hint: Hint) -> Boundary:
-    """What the network makes of the hint. Where that tells it nothing, what it makes of the click."""
+def _hinted_boundary(scan: Scan, click_pos: np.ndarray, model: BoundaryModel, hint: Hint) -> tuple[Boundary, bool]:
+    """What the network makes of the hint, or else of the click, and whether neither vouches for it."""
     clicked = find_boundary(scan, click_pos, model)
-    if clicked.reaches(click_pos) and hint.is_box and _is_only_fenced(scan, clicked, hint):
-        return clicked
+    is_nodule = clicked.reaches(click_pos) and is_plausible(scan, clicked)
+    if is_nodule and hint.is_box and _is_only_fenced(scan, clicked, hint):
+        return clicked, False
     hinted = follow_hint(scan, hint, model)
     if len(hinted.voxels_pos) and not _is_buried_speck(scan, hinted, hint):
-        return hinted
-    if clicked.reaches(click_pos) and is_plausible(scan, clicked):
-        return clicked
+        return hinted, not is_nodule and hinted.extent_mm < _SHORT_SHARE * 2 * hint.radii_mm.max()
+    if is_nodule:
+        return clicked, False
     raise OutlineError(_NO_OUTLINE)
 
 
