@@ -5,6 +5,7 @@ LUNGCAD_CHEST=/path/to/R01-001 python scripts/run_tests.py --slicer PROGRAM Test
 
 import os
 
+import pytest
 import slicer
 
 from lungcad.phantom import chest_phantom
@@ -14,17 +15,21 @@ from Testing.data import ROOT
 TUTORIAL = ROOT / "docs" / "images"
 
 
+@pytest.fixture(autouse=True)
+def no_status_bar(host):
+    slicer.util.setStatusBarVisible(False)
+
+
 def scroll_to(host, name):
     host.settle()
     host.scroll_area.ensureWidgetVisible(host.find(name), 0, 10)
 
 
 def picture_painting(host):
-    for name, zoom in (("Red", 1.7), ("Green", 1.15), ("Yellow", 1.15)):
-        view = host.view_node(name)
-        width_mm, height_mm, depth_mm = view.GetFieldOfView()
-        view.SetFieldOfView(width_mm / zoom, height_mm / zoom, depth_mm)
-    host.view_node("Red").JumpSliceByOffsetting(0, 0, -113)
+    axial = host.view_node("Red")
+    width_mm, height_mm, depth_mm = axial.GetFieldOfView()
+    axial.SetFieldOfView(width_mm / 1.7, height_mm / 1.7, depth_mm)
+    axial.JumpSliceByOffsetting(0, 0, -113)
     host.screenshot(ROOT / "Resources" / "Screenshots" / "HRCTParenchyma.png")
 
 
