@@ -105,15 +105,15 @@ class Score:
 class _ReadAsDict:
     """A field that takes any mapping, and turns it into a plain dict when it is first read."""
 
-    def __set_name__(self, owner: type, name: str) -> None:
+    def __init__(self, name: str) -> None:
         self._name = name
 
     def __set__(self, holder: object, mapping: Mapping[str, float]) -> None:
         vars(holder)[self._name] = mapping
 
     def __get__(self, holder: object, owner: type | None = None) -> dict[str, float]:
-        if holder is None:
-            raise AttributeError(self._name)  # which tells `dataclass` that the field has no default
+        if holder is None:  # read on the class, as `help` does
+            raise AttributeError(self._name)
         if not isinstance(mapping := vars(holder)[self._name], dict):
             mapping = vars(holder)[self._name] = dict(mapping)
         return mapping
@@ -134,7 +134,7 @@ class Nodule:
     """The outermost radius in each direction. Rows run from superior to inferior, and columns
     from posterior through right, anterior and left back to posterior."""
     measurements: Measurements
-    features: dict[str, float] = _ReadAsDict()  # type: ignore[assignment]
+    features: dict[str, float]
     """Every feature by name. Those that the score did not need are computed when this is first read."""
     score: Score
     outline_source: OutlineSource
@@ -152,3 +152,6 @@ class Nodule:
     @property
     def malignancy(self) -> float:
         return self.score.value
+
+
+Nodule.features = _ReadAsDict("features")  # type: ignore[assignment, misc]

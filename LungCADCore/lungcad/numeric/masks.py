@@ -11,7 +11,7 @@ def bounding_box(mask: np.ndarray, margin: ArrayLike = 0) -> tuple[slice, ...]:
     shadow = np.asarray(mask.any(axis=0))
     lines = [mask.any(axis=tuple(range(1, mask.ndim)))]
     lines += [shadow.any(axis=tuple(a for a in range(shadow.ndim) if a != axis)) for axis in range(shadow.ndim)]
-    spans, margins = (line.nonzero()[0] for line in lines), np.full(mask.ndim, margin).tolist()
+    spans, margins = (np.nonzero(line)[0] for line in lines), np.full(mask.ndim, margin).tolist()
     return tuple(slice(max(int(span[0]) - m, 0), int(span[-1]) + 1 + m) for span, m in zip(spans, margins, strict=True))
 
 

@@ -47,7 +47,7 @@ def _bands(matrix: np.ndarray) -> Iterator[tuple[slice, slice]]:
         return
     for start in range(0, len(matrix), _BAND_ROWS):
         rows = slice(start, start + _BAND_ROWS)
-        used = matrix[rows].any(axis=0)
+        used = np.asarray(matrix[rows].any(axis=0))
         yield rows, slice(used.argmax(), len(used) - used[::-1].argmax())
 
 

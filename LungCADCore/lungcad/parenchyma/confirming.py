@@ -27,7 +27,7 @@ def confirm_holes(
         for level_hu in (MILD_EMPHYSEMA_HU, EMPHYSEMA_HU)
     )
     holes = is_emphysema(labels)
-    filled = np.flatnonzero(holes.any(axis=(1, 2)))
+    filled = np.flatnonzero(holes.any(axis=(1, 2))).tolist()
 
     def drop(index: int, false: np.ndarray) -> None:
         labels[index][false], confidence[index][false], holes[index][false] = NL, UNSURE_PERCENT, False

@@ -66,7 +66,7 @@ def _roughness(shape: Shape) -> dict[str, float]:
         "form_peak_count": min(peaks, 15),
         "form_radius_cv": radii_mm.std() / radii_mm.mean(),
         "form_roughness": np.log(bumps_mm.std() + 0.1),
-        "form_peaks": np.log(max(percentiles(bumps_mm, 98), 0) + 0.2),
+        "form_peaks": np.log(max(percentiles(bumps_mm, 98), 0) + 0.2),  # type: ignore[operator]
         "form_flank_share": np.sqrt(np.mean(outward < 0.6)),
     }
 

@@ -57,7 +57,7 @@ def decoded_by_gdcm(header: Dataset, syntax: UID, frames: Sequence[bytes]) -> np
         _check_stream(bare, syntax, encoded)
     bare.SamplesPerPixel, bare.PhotometricInterpretation, bare.HighBit = 1, "MONOCHROME2", bare.BitsStored - 1
     bare.SOPClassUID, bare.SOPInstanceUID = MultiFrameGrayscaleWordSecondaryCaptureImageStorage, generate_uid()
-    bare.add_new("PixelData", "OB", encapsulate(frames))
+    bare.add_new("PixelData", "OB", encapsulate(list(frames)))
     bare.file_meta = FileMetaDataset()
     bare.file_meta.TransferSyntaxUID = syntax
     with tempfile.TemporaryDirectory(dir=_ascii_folder()) as folder:
