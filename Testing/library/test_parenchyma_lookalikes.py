@@ -93,6 +93,9 @@ def test_streaks_are_deeper_in_a_lung_whose_holes_crowd_around_its_vessels():
     holes = (rng.random(sides.shape) < 0.1) & ~vessels & (near | (sides == 2))
     depths_hu = streak_depths(holes, np.where(vessels, 0, -870), sides, Lattice(sides.shape, np.full(3, 2.0), 2))
     assert depths_hu[near & (sides == 1)].mean() > 4 * depths_hu[near & (sides == 2)].mean() > 0
+    few = holes & near & (rng.random(sides.shape) < 0.04)
+    still_hu = streak_depths(few, np.where(vessels, 0, -870), sides, Lattice(sides.shape, np.full(3, 2.0), 2))
+    assert still_hu[sides == 1].mean() == pytest.approx(depths_hu[sides == 2].mean(), rel=0.1)
 
 
 def test_negatives_hold_structures_but_no_bulla_and_come_from_no_chest_with_emphysema(healthy):

@@ -17,10 +17,10 @@ _REACH_MM = 5.0
 """The SD of the Gaussian that spreads it."""
 _BESIDE_HU = 6.0
 """About 40% of a lung lies where the spread brightness is above this."""
-_CROWDING, _STREAK_SHARES = (1.6, 3.0), (0.7, 4.5)
+_CROWDING, _STREAK_SHARES = (1.7, 2.4), (0.4, 4.5)
 """How many times commoner holes are beside vessels than elsewhere, in a still lung and in a moving one, and how deep
 a streak then is, over the spread brightness."""
-_FEW_HOLES = 0.002
+_FEW_HOLES = 0.008
 """Added to both shares of holes, so that a few lesions in a clear lung are no crowd."""
 
 
