@@ -32,7 +32,7 @@ def streak_depths(holes: np.ndarray, hu: np.ndarray, sides: np.ndarray, lattice:
     for side in (RIGHT, LEFT):
         lung = sides == side
         near, far = (
-            np.count_nonzero(holes & zone) / max(np.count_nonzero(zone), 1) + _FEW_HOLES
+            int(np.count_nonzero(holes & zone)) / max(int(np.count_nonzero(zone)), 1) + _FEW_HOLES
             for zone in (lung & parenchyma & beside, lung & parenchyma & ~beside)
         )
         depths_hu[lung] *= np.interp(near / far if lattice.has_volume else 1, _CROWDING, _STREAK_SHARES)
