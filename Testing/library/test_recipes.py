@@ -1,6 +1,7 @@
 """Every shipped model was trained by today's code. If one of these fails, rebuild that model."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -15,7 +16,7 @@ from lungcad.lungs.atlas import ATLAS_FILE
 from lungcad.models.format import SHIPPED
 
 
-def digest_for(path):
+def digest_for(path, header):
     if path.stem in ("nodule-outline", "fold-0", "fold-1"):
         return Schedule().digest
     if path.stem.startswith("nodule"):
@@ -24,7 +25,8 @@ def digest_for(path):
         return recipe_digest(lobes._RECIPE)
     if path.stem == "lung-mask":
         return lungs.digest(lungs.STEPS)
-    return recipe_digest(validation._CODE, path.stem.removeprefix("parenchyma-"))
+    chests = re.search(r"Cancer Imaging Archive: (.*?)\.", header["credit"])[1].split(", ")
+    return recipe_digest(validation._CODE, (path.stem.removeprefix("parenchyma-"), tuple(chests)))
 
 
 @pytest.mark.parametrize(
@@ -33,4 +35,4 @@ def digest_for(path):
 def test_a_models_header_has_the_digest_of_the_code_that_trains_it(path):
     with np.load(path) as model:
         header = json.loads(model["header"].tobytes())
-    assert header.get("about", header)["recipe"] == digest_for(path)
+    assert header.get("about", header)["recipe"] == digest_for(path, header)
