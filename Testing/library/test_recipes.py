@@ -25,7 +25,7 @@ def digest_for(path, header):
         return recipe_digest(lobes._RECIPE)
     if path.stem == "lung-mask":
         return lungs.digest(lungs.STEPS)
-    chests = re.search(r"Cancer Imaging Archive: (.*?)\.", header["credit"])[1].split(", ")
+    chests = re.search(r"Cancer Imaging Archive: (.*?)\.", header["training_data"])[1].split(", ")
     return recipe_digest(validation._CODE, (path.stem.removeprefix("parenchyma-"), tuple(chests)))
 
 
