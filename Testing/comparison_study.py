@@ -18,12 +18,14 @@ from Testing.synthetic_prior import LIDC_BREATH, with_balls
 
 OWN_NODULES = [(73.1, 73.8, -191.5), (22.2, -47.6, -171.5), (-46.7, -29.5, -169.0), (75.5, 71.4, -211.5)]
 KINDS = ("Stable", "Grown", "New", "New, with a twin 3 mm away")
+VESSEL_HU = -200
 SEEDS, PER_SCAN, APART_MM, SOLID_HU = (21, 22, 23), 40, 38, 20
 
 
-def places(scan, rng):
+def places(scan, rng, least_hu=-np.inf):
     coarse = np.s_[:, ::4, ::4]
-    inside = np.argwhere(ndimage.binary_erosion(lung_labels(scan)[coarse] > 0, iterations=2))
+    deep = ndimage.binary_erosion(lung_labels(scan)[coarse] > 0, iterations=2)
+    inside = np.argwhere(deep & (scan.array[coarse] > least_hu))
     chosen = list(OWN_NODULES)
     for point in scan.grid.crop(coarse).to_lps(rng.permutation(inside)[:5000]):
         if np.linalg.norm(np.subtract(chosen, point), axis=1).min() > APART_MM:
@@ -45,10 +47,19 @@ def planted(scan, rng):
     return with_balls(scan, now), LIDC_BREATH.apply(with_balls(scan, before)), nodules
 
 
+def new_on_vessels(scan, rng):
+    """The outcome for each of some new nodules that are centred on a vessel."""
+    balls = [(point, rng.uniform(5, 12), SOLID_HU) for point in places(scan, rng, VESSEL_HU)]
+    prior = LIDC_BREATH.apply(scan)
+    registration, outline = register(with_balls(scan, balls), prior), partial(analyze_nodule, prior)
+    return [match_nodule(registration, tuple(point), size, outline).outcome for point, size, _ in balls]
+
+
 def main():
     scan = read_scan(DATA / "scans" / "LIDC-IDRI-0003")
     outcomes, errors_mm = defaultdict(Counter), []
     for seed in SEEDS:
+        outcomes["New, on a vessel"].update(new_on_vessels(scan, np.random.default_rng(seed)))
         current, prior, nodules = planted(scan, np.random.default_rng(seed))
         mirrored = Scan.from_array(prior.array[:, :, ::-1], prior.grid)
         for earlier in (prior, mirrored) if seed == SEEDS[0] else (prior,):
