@@ -38,7 +38,7 @@ def test_the_sample_is_offered_when_the_modules_are_added_to_a_running_slicer(ho
     monkeypatch.setattr(slicer.modules, "sampleDataSources", defaultdict(list))
     core = slicer.app.moduleManager().module("LungCADCore")
     type(core.instance)(replace(core))
-    assert len(slicer.modules.sampleDataSources["LungCAD"]) == 1
+    assert len(slicer.modules.sampleDataSources["LungCAD"]) == 2
 
 
 def test_the_catalogue_entry_has_what_the_index_wants(host):
