@@ -1,13 +1,10 @@
 """Every few voxels of a stack of slices: a grid on which wide filters are cheap."""
 
-from functools import lru_cache
-
 import numpy as np
-from scipy import ndimage
 
 from lungcad.lungs import LEFT, RIGHT
 from lungcad.numeric.morphology import IN_SLICE, IN_VOLUME, close, dilate
-from lungcad.numeric.products import product
+from lungcad.numeric.smoothing import gaussian
 
 _HILUM_MM = 10.0
 """The pleura is taken to bridge dents of this radius, where vessels and bronchi enter the lung."""
@@ -46,10 +43,7 @@ class Lattice:
 
     def blurred(self, cells: np.ndarray, sigma_mm: float) -> np.ndarray:
         """A Gaussian within each slice."""
-        down, across = (
-            _blur_matrix(size, sigma_mm / mm) for size, mm in zip(cells.shape[1:], self.spacing_mm[1:], strict=True)
-        )
-        return np.array([product(product(layer, across).T, down).T for layer in cells])
+        return gaussian(cells, (0, *sigma_mm / self.spacing_mm[1:]), truncate=2.5)
 
     def grown(self, cells: np.ndarray, radius_mm: float) -> np.ndarray:
         """A mask dilated by a ball."""
@@ -68,12 +62,6 @@ class Lattice:
         """The cells of both lungs (1 right, 2 left), with each one's dents and gaps filled."""
         right, left = (close(sides == side, _HILUM_MM / self.spacing_mm[1:]) for side in (RIGHT, LEFT))
         return right | left
-
-
-@lru_cache(maxsize=256)
-def _blur_matrix(size: int, sigma: float) -> np.ndarray:
-    """Each row is the response of a line to one of its cells."""
-    return ndimage.gaussian_filter1d(np.eye(size, dtype=np.float32), sigma, truncate=2.5)
 
 
 def grown(mask: np.ndarray, radius_mm: float, spacing_mm: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ BORDER_MM = 2.5
 """How far above and below itself the lung's border makes the lung look hazy."""
 _TEXTURE_STEP_MM = 5.0
 """Windows are 22 mm wide, so their texture is classified only on slices at least this far apart."""
-SUSPECTED_PERCENT = 35
+_SUSPECTED_PERCENT = 35
 """Faint holes count where the texture is emphysema with at least this probability."""
 _SURE_HU = 40
 """A voxel this far from the level of a hole's edge has full confidence: about four times the noise."""
@@ -93,7 +93,7 @@ class LesionLabeller:
                 mild, severe = self._texture(other)[:, box[0], box[1]]
                 votes += np.int32(2 * step - abs(other - index)) * (severe - mild)
                 if abs(other - index) < step:
-                    suspected |= mild + severe >= SUSPECTED_PERCENT
+                    suspected |= mild + severe >= _SUSPECTED_PERCENT
         return suspected, votes > 0
 
     def _texture(self, index: int) -> np.ndarray:
