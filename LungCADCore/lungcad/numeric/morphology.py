@@ -29,8 +29,8 @@ def dilate(mask: np.ndarray, radii: Sequence[float] = (1.5, 1.5)) -> np.ndarray:
     for rise in range(min(int(radii[0]), rows - 1), -1, -1):
         while width + 1 <= radii[1] * math.sqrt(1 - (rise / radii[0]) ** 2):
             width += 1
-            _or_shifted(wide, plain, width)
-        _or_shifted(grown, wide, rise * line)
+            or_shifted(wide, plain, width)
+        or_shifted(grown, wide, rise * line)
     return np.ascontiguousarray(grown.reshape(count, rows, line)[..., :columns])
 
 
@@ -39,12 +39,12 @@ def dilate_by_box(mask: np.ndarray, sizes: ArrayLike) -> np.ndarray:
     for axis, size in enumerate(np.broadcast_to(sizes, mask.ndim).tolist()):
         grown = mask.copy()
         for shift in range(1, size // 2 + 1):
-            _or_shifted(grown.swapaxes(axis, -1), mask.swapaxes(axis, -1), shift)
+            or_shifted(grown.swapaxes(axis, -1), mask.swapaxes(axis, -1), shift)
         mask = grown
     return mask
 
 
-def _or_shifted(target: np.ndarray, source: np.ndarray, shift: int) -> None:
+def or_shifted(target: np.ndarray, source: np.ndarray, shift: int) -> None:
     """Add to `target` the source, shifted both ways along the last axis."""
     target[..., shift:] |= source[..., : -shift or None]
     target[..., : -shift or None] |= source[..., shift:]

@@ -3,6 +3,8 @@
 import numpy as np
 from scipy import ndimage
 
+from lungcad.numeric.morphology import or_shifted
+
 ALL_NEIGHBOURS = np.ones((3, 3, 3), bool)
 _FAR = 180
 """Twice its square fits in 16 bits."""
@@ -64,7 +66,5 @@ def grown(mask: np.ndarray) -> np.ndarray:
     """The mask with the voxels that share a face with it."""
     result = mask.copy()
     for axis in range(mask.ndim):
-        source, target = mask.swapaxes(0, axis), result.swapaxes(0, axis)
-        target[1:] |= source[:-1]
-        target[:-1] |= source[1:]
+        or_shifted(result.swapaxes(axis, -1), mask.swapaxes(axis, -1), 1)
     return result
