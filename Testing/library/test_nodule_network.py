@@ -1,7 +1,5 @@
 """The training of the boundary network, at toy size, and the study of the search."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 import SimpleITK as sitk
@@ -19,10 +17,8 @@ from lungcad.nodule.outline.boundary import KIND, SHIPPED_BOUNDARY, load_boundar
 from lungcad.nodule.outline.network import predict, probe_input
 from lungcad.nodule.voi import position_of
 from lungcad.progress import quietly
-from Testing.data import DATA, real_ct
+from Testing.data import DATA, ROOT, real_ct
 from Testing.shapes import ball, scene, wall
-
-ROOT = Path(__file__).parents[2]
 
 
 def rated(radius_mm, fold, readers=4):
