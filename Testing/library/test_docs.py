@@ -8,12 +8,9 @@ import pytest
 
 from lungcad.cli.app import app
 from Testing.data import ROOT
+from Testing.manual import blocks
 
 PAGES = sorted([*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")])
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
 
 
 def scripts(page):

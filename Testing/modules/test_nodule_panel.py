@@ -16,6 +16,7 @@ from LungCADCoreLib.state import VolumeState
 from LungNoduleCADLib.display import pointer, slices
 from LungNoduleCADLib.panel.table import share_width
 from Testing.driver import descendants
+from Testing.manual import run_examples
 from Testing.modules.nodule_reader import CHEST_WALL, PART_SOLID, SOLID, SPICULATED, Reader, phantom
 
 SPACE_ON_A_LAPTOP_PX = 545
@@ -238,10 +239,7 @@ def test_every_control_has_a_tooltip(host):
 
 
 def test_the_tutorials_script_runs(host):
-    panel = slicer.util.getModuleWidget("LungNoduleCAD").panel
-    panel.ct_selector.setCurrentNode(host.add_scan(phantom().scan))
-    finding = panel.logic.add_nodule(SOLID)
-    panel.logic.change_case(context="screening")
-    panel.update()
-    assert finding.nodule.volume_mm3 == pytest.approx(phantom().nodule("solid").volume_mm3, rel=0.3)
-    assert panel.assessment.verdict.label == "4A"
+    host.add_scan(phantom().scan, "MyCT")
+    names = run_examples("nodule-tutorial.md", slicer=slicer)
+    assert names["finding"].nodule.volume_mm3 == pytest.approx(phantom().nodule("solid").volume_mm3, rel=0.3)
+    assert names["panel"].assessment.verdict.label == "4A"

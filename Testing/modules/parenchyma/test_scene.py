@@ -6,6 +6,7 @@ import slicer
 
 from HRCTParenchymaLib import logic as logic_file
 from Testing.data import ROOT
+from Testing.manual import run_examples
 from Testing.modules.parenchyma.helpers import (
     cells,
     deep_in,
@@ -106,10 +107,9 @@ def test_the_overlay_leaves_a_view_that_is_given_another_scan_and_returns_with_i
         assert (label_layer(), bool(host.find("cursorText").text)) == (labels, bool(labels))
 
 
-def test_a_script_can_paint_without_the_panel(host):
-    logic = logic_file.ParenchymaLogic()
-    logic.set_ct(host.add_scan(phantom().scan))
-    assert logic.paint().numbers == expected().numbers
+def test_the_tutorials_script_paints_without_the_panel(host):
+    host.add_scan(phantom().scan, "MyCT")
+    assert run_examples("parenchyma-tutorial.md", slicer=slicer)["result"].numbers == expected().numbers
 
 
 def test_deleting_the_labels_removes_the_rest_of_the_result(host, logic, painted):
