@@ -58,7 +58,10 @@ _REDRAW_S = 0.5
 
 
 class ParenchymaLogic:
-    """The methods named `..._task` read the scene at once, and return work that can run on any thread."""
+    """Paints and measures the chosen CT, and keeps the results in the scene. It needs no panel.
+
+    The methods named `..._task` read the scene at once, and return work that can run on any thread.
+    """
 
     def __init__(self) -> None:
         self.state = SceneState(MODULE)
@@ -71,7 +74,13 @@ class ParenchymaLogic:
         return self.state.reference(CT)
 
     def set_ct(self, volume: Any) -> None:
-        """Choose the CT to analyse: a `vtkMRMLScalarVolumeNode` in HU, or None."""
+        """Choose the CT to analyse.
+
+        Parameters
+        ----------
+        volume
+            A `vtkMRMLScalarVolumeNode` in HU, or None.
+        """
         self.state.set_reference(CT, volume)
 
     @property
@@ -135,7 +144,18 @@ class ParenchymaLogic:
         return Look.of(self.state)
 
     def set_look(self, **changes: Any) -> None:
-        """Change fields of `Look`."""
+        """Change how the overlay is shown. No number changes.
+
+        Parameters
+        ----------
+        **changes
+            New values for fields of `Look`, such as `opacity_percent=40` or `tinted=("NL",)`.
+
+        Raises
+        ------
+        TypeError
+            If `Look` has no such field.
+        """
         replace(self.look, **changes).store(self.state)
         self.show()
 

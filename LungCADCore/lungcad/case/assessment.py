@@ -107,7 +107,11 @@ def assess(case: Case) -> Assessment:
 
     References
     ----------
-    docs/guidelines.md names each guideline and model, and says how their rules are read.
+    Lung-RADS: American College of Radiology, Lung-RADS v2022 Assessment Categories.
+    Fleischner: MacMahon et al., Radiology 2017;284:228-243, doi:10.1148/radiol.2017161659.
+    Brock: McWilliams et al., New England Journal of Medicine 2013;369:910-919, doi:10.1056/NEJMoa1214726.
+    Mayo: Swensen et al., Archives of Internal Medicine 1997;157:849-855.
+    docs/guidelines.md says how their rules are read.
     """
     census = Census(case)
     findings = tuple(_assess_finding(case, census, finding) for finding in case.findings)

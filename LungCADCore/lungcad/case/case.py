@@ -17,13 +17,21 @@ from lungcad.scan.info import MAX_AGE_YEARS
 
 @dataclass(frozen=True)
 class Case:
-    """It is immutable, so undo is a list of earlier cases. Change one with `dataclasses.replace`."""
+    """A reader's work on one scan: its nodules, the patient's history and the prior scans.
+
+    It is immutable, so undo is a list of earlier cases. Change one with `dataclasses.replace`.
+    """
 
     scan: ScanFacts = field(default_factory=ScanFacts)
+    """The current scan's date, series and slices, without its voxels."""
     context: Context | None = None
+    """"screening" or "incidental", which chooses the guideline. None until the reader says."""
     patient: Patient = field(default_factory=Patient)
+    """The inputs of the guidelines and the risk models."""
     findings: tuple[Finding, ...] = ()
+    """The nodules, in the order in which they were marked."""
     calls: CaseCalls = field(default_factory=CaseCalls)
+    """The reader's judgements on the whole examination."""
     prior_scan: ScanFacts | None = None
     """The most recent prior. Set it with `add_prior` or `with_prior`, which check patient and dates."""
     earlier_scans: tuple[ScanFacts, ...] = ()

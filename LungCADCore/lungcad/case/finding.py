@@ -18,7 +18,15 @@ _SAME_CLICK_MM = 3.0
 
 @dataclass(frozen=True)
 class TypedPrior:
-    """An earlier size that the reader types in, as from an old report."""
+    """An earlier size that the reader types in, as from an old report.
+
+    Parameters
+    ----------
+    size
+        The nodule then. Its mean diameter in mm is enough.
+    study_date
+        The day of that scan, which gives the interval.
+    """
 
     size: Size
     study_date: date | None = None

@@ -161,6 +161,11 @@ def read_case(
     Returns
     -------
     The case, with its findings outlined, measured and scored in the order of the clicks. Pass it to `assess`.
+
+    Raises
+    ------
+    InputError
+        If a click lies outside the scan, the values are not HU, or the model cannot be read.
     """
     case = Case.for_scan(scan)
     given = {name: value for name, value in vars(patient or Patient()).items() if value is not None}
@@ -263,6 +268,15 @@ def compare_finding(
     Returns
     -------
     A copy of the finding with its `comparison`. A match that the reader made is kept, until `comparison` is cleared.
+
+    Raises
+    ------
+    InputError
+        If the model cannot be read. A nodule that is not found raises nothing: `comparison.outcome` says so.
+
+    References
+    ----------
+    docs/guidelines.md describes the search and its outcomes.
     """
     if finding.comparison is not None and finding.comparison.by_reader:
         return finding
@@ -291,6 +305,13 @@ def compare_case(
     Returns
     -------
     A copy of the case with the comparisons, from which `assess` judges growth.
+
+    Raises
+    ------
+    KeyError
+        If the case has no prior with this id.
+    InputError
+        As `compare_finding` does.
     """
     for finding in case.findings + case.proposals:
         if case.comparisons(finding)[prior_id] is None:

@@ -24,9 +24,13 @@ class Settings:
     context: Context | None = None
     """For the cases whose row does not give one."""
     method: Method = "learned"
+    """How nodules are outlined: "learned", or "paper" for the paper's contour."""
     stride: int | None = None
+    """Pixels from one parenchyma window to the next. By default they lie about 3 mm apart."""
     allow_thick_slices: bool = False
+    """Whether to label slices over 3 mm thick, which otherwise get densitometry alone."""
     harmonise: bool = True
+    """Whether to correct the HU offset, sharpness and noise before labelling."""
     anatomy: bool = True
     """Whether to find the lobes where the table gives none."""
     keep: tuple[str, ...] = ()

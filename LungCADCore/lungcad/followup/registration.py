@@ -103,6 +103,10 @@ def register(
     ------
     InputError
         If a scan covers under 10 mm, or is not in HU.
+
+    References
+    ----------
+    The method is this project's own: see this module's docstring. docs/density.md gives its error on simulated pairs.
     """
     report, levels = progress or unwatched, _VESSELS + (_FINE_VESSELS if fine else ())
     report(0, len(levels) + 2)

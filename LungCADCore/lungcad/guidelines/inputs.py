@@ -91,7 +91,24 @@ class CaseCalls:
 
 @dataclass(frozen=True)
 class Size:
-    """A nodule on one scan. Only the mean diameter is always known."""
+    """A nodule on one scan. Only the mean diameter is always known.
+
+    Parameters
+    ----------
+    mean_mm, long_mm
+        The mean of its long and short diameters, and the long one.
+    nodule_type
+        "solid", "part-solid" or "ground glass".
+    solid_mean_mm, solid_long_mm
+        The same diameters of a part-solid nodule's solid part.
+    volume_mm3, mass_mg
+        Of the whole nodule.
+
+    Raises
+    ------
+    InputError
+        If a diameter or the volume is negative, infinite or NaN.
+    """
 
     mean_mm: float
     nodule_type: NoduleType | None = None

@@ -1,4 +1,8 @@
-"""The Brock (full, with spiculation) and Mayo probabilities of cancer."""
+"""The Brock (full, with spiculation) and Mayo probabilities of cancer.
+
+The coefficients are those of McWilliams et al. (New England Journal of Medicine 2013;369:910-919) and of Swensen et al.
+(Archives of Internal Medicine 1997;157:849-855).
+"""
 
 import math
 from typing import Literal

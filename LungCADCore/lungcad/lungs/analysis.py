@@ -60,6 +60,11 @@ def find_anatomy(
     ------
     InputError
         If the scan shows no lung, or `labels` cannot be read as its lungs.
+
+    References
+    ----------
+    docs/anatomy.md gives the method and its accuracy. Vessels are tubes in the sense of Sato et al. (1998). The
+    fissures' shape model is fitted to the lobe atlas of the Chest Imaging Platform.
     """
     progress(0, _STEPS)
     own_lobes = None
@@ -160,6 +165,10 @@ def segment_lobes(scan: Scan) -> sitk.Image:
     ------
     InputError
         If the scan shows no lung, or the lobes of neither lung can be known.
+
+    References
+    ----------
+    As for `find_anatomy`.
     """
     anatomy = find_anatomy(scan)
     if not anatomy.fissures:
@@ -184,6 +193,10 @@ def segment_airways(scan: Scan) -> sitk.Image:
     ------
     InputError
         If the scan shows no lung.
+
+    References
+    ----------
+    The method is this project's own: see docs/anatomy.md.
     """
     airways = trace_airways(scan.axial(), scan.grid.to_axial(lung_labels(scan)))
     return scan.grid.image(scan.grid.from_axial(airways.lumen))

@@ -135,6 +135,10 @@ class Anatomy:
             LPS mm. For a nodule, its centre.
         radius_mm
             A nodule's radius. One on the pleura, which the lung mask may leave out, gets the lobe nearest to it.
+
+        Returns
+        -------
+        The side, with one lobe, or with several near a boundary. A point away from both lungs has neither.
         """
         point = np.asarray(point, float)
         code = self._nearest_lung(point, radius_mm + _REACH_MM)

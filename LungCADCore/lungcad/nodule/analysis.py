@@ -130,6 +130,10 @@ def measure_nodule(
     ------
     InputError
         If the outline is empty, in several pieces, outside the scan, over 150 mm, or on nothing but air or lung.
+
+    References
+    ----------
+    As for `analyze_nodule`.
     """
     return _result(scan, imported_outline(scan.axial(), mask), load_trait_model(), model or "default", age_years, sex)
 

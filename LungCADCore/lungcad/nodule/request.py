@@ -16,7 +16,9 @@ class Corrections:
     size: float = 0.0
     """Below zero shrinks the outline and above zero grows it. The useful range is -5 to 5."""
     include: tuple[Point, ...] = ()
+    """LPS points, each of which joins the outline with the similar tissue around it."""
     exclude: tuple[Point, ...] = ()
+    """LPS points, each of which leaves the outline with the lobule or vessel that it lies on."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,11 @@ class Box:
     """A box around a lesion, along the LPS axes. It always gets an outline, which does not leave it.
 
     A flat box is taken for a rectangle drawn in one slice, and is `deepened`.
+
+    Parameters
+    ----------
+    low, high
+        The corners with the least and the greatest L, P and S, in mm.
     """
 
     low: Point
@@ -61,7 +68,13 @@ class Box:
 
 @dataclass(frozen=True)
 class Line:
-    """A line across a lesion from edge to edge, about where it is widest. It always gets an outline."""
+    """A line across a lesion from edge to edge, about where it is widest. It always gets an outline.
+
+    Parameters
+    ----------
+    start, end
+        Its ends, in LPS millimetres.
+    """
 
     start: Point
     end: Point

@@ -130,6 +130,7 @@ class Nodule:
     solid_mask: sitk.Image | None
     """The solid part on the grid of `mask`, for a part-solid nodule only."""
     surface: Surface
+    """The mesh of the outline, with each vertex's distance from the centre in mm."""
     radius_map_mm: np.ndarray
     """The outermost radius in each direction. Rows run from superior to inferior, and columns
     from posterior through right, anterior and left back to posterior."""
@@ -138,6 +139,7 @@ class Nodule:
     """Every feature by name. Those that the score did not need are computed when this is first read."""
     score: Score
     outline_source: OutlineSource
+    """"learned" or "paper" for an automatic outline, and "user" for one that was edited or imported."""
     outline_version: str
     """The version of the boundary model, or "" where none was used."""
     warnings: tuple[str, ...] = ()
@@ -147,10 +149,12 @@ class Nodule:
 
     @property
     def volume_mm3(self) -> float | None:
+        """The volume of the mask, or None where the slices do not cover the nodule."""
         return self.measurements.volume_mm3
 
     @property
     def malignancy(self) -> float:
+        """The score, from 0 to 1. It is learnt from radiologists' suspicion, and is not a probability of cancer."""
         return self.score.value
 
 

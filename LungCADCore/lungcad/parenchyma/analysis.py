@@ -309,6 +309,11 @@ def with_expiration(
     ------
     InputError
         If the expiratory scan shows no lung, or `scan` or `anatomy` is not that of `result`.
+
+    References
+    ----------
+    Galban et al., Nature Medicine 2012;18:1711-1715, doi:10.1038/nm.2971. docs/density.md says where this departs from
+    it.
     """
     mask, result = find_lungs(expiratory, lungs), without_expiration(result)
     trapping = RegionCounter(expiratory, mask).air_trapping(result.numbers)

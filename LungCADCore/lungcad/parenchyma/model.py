@@ -63,7 +63,18 @@ class ParenchymaModel:
         return np.sqrt(np.maximum(np.concatenate(nearest), 0)) / self.arrays["reach"]
 
     def save(self, path: Path | str) -> None:
-        """Write a file that `load_model` reads."""
+        """Write the model as plain arrays, which `load_model` reads.
+
+        Parameters
+        ----------
+        path
+            An `.npz` file. It holds no pixels and no patient IDs.
+
+        Raises
+        ------
+        OSError
+            If the file cannot be written. An earlier file of that name is then unchanged.
+        """
         header = {
             "name": self.info.name,
             "notices": self.info.notices,

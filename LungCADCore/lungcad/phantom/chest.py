@@ -32,7 +32,22 @@ class Phantom:
     """`i + 1` in `nodules[i]`."""
 
     def nodule(self, kind: Kind) -> PlantedNodule:
-        """The first planted nodule of this kind. Raises `StopIteration` if there is none."""
+        """Look up a planted nodule.
+
+        Parameters
+        ----------
+        kind
+            Such as "solid" or "part-solid".
+
+        Returns
+        -------
+        The first nodule of that kind, with its true LPS centre, diameter and volume.
+
+        Raises
+        ------
+        StopIteration
+            If none was planted.
+        """
         return next(nodule for nodule in self.nodules if nodule.kind == kind)
 
 
@@ -92,7 +107,14 @@ def chest_phantom(
 def small_phantom(seed: int = 0, *, nodules: Sequence[PlantedNodule] = NODULES) -> Phantom:
     """Generate the whole chest in a quarter of the voxels: 1 mm pixels and 2.5 mm slices.
 
-    The parameters and the result are as for `chest_phantom`.
+    Parameters
+    ----------
+    seed, nodules
+        As for `chest_phantom`.
+
+    Returns
+    -------
+    The scan, with its true lungs, tissue classes, airways and nodules.
     """
     return chest_phantom(seed, nodules=nodules, pixel_mm=1.0, slice_mm=2.5)
 

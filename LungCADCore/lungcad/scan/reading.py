@@ -102,10 +102,25 @@ def read_segmentation(
 
 
 def read_lung_mask(path: str | PathLike[str], scan: Scan, segments: Collection[str] | None = None) -> sitk.Image:
-    """Read lungs or lobes. Parameters, result and errors are as for `read_segmentation`, with two differences.
+    """Read a mask of the lungs or the lobes, in any form that `read_segmentation` reads.
 
-    If no `segments` are chosen and some are named as a lung or a lobe, only those are read. And segments may overlap:
-    the smaller one shows, as a lobe does within its lung.
+    Parameters
+    ----------
+    path
+        The file, or a folder that holds one DICOM SEG or RTSTRUCT.
+    scan
+        The scan that the mask belongs to.
+    segments
+        The names or numbers of the segments to read. By default those named as a lung or a lobe, or else all.
+
+    Returns
+    -------
+    The labels, on a grid of their own. Where segments overlap the smaller one shows, as a lobe does within its lung.
+
+    Raises
+    ------
+    InputError
+        If the file cannot be read, belongs to another scan, or has no segment that fits the choice.
     """
     with _opening(path) as source:
         return label_image(*_read_parts(source, scan, segments, is_lung_name))

@@ -30,7 +30,22 @@ class NoduleLogic(ChosenReading):
     # Nodules.
 
     def add_nodule(self, seed: Point) -> Finding:
-        """Outline the nodule at a click and select it. One that is marked already is only selected."""
+        """Outline the nodule at a click and select it. One that is marked already is only selected.
+
+        Parameters
+        ----------
+        seed
+            In or just beside the nodule, in LPS millimetres in the CT's own frame.
+
+        Returns
+        -------
+        The finding. Where no outline could be drawn, its `nodule` is None and its `failure` says why.
+
+        Raises
+        ------
+        InputError
+            If no CT is chosen, or the point lies outside it.
+        """
         finding = self._outlined(self.case.new_finding(seed), self.reading)
         if twin := _twin(self.case, finding):
             finding = twin
@@ -136,7 +151,18 @@ class NoduleLogic(ChosenReading):
         self.opened().write(replace(self.reading, case=case))
 
     def change_case(self, **fields: Any) -> None:
-        """Set fields of the `Case`."""
+        """Change the case, as one step of undo.
+
+        Parameters
+        ----------
+        **fields
+            New values for fields of `lungcad.case.Case`, such as `context="screening"`.
+
+        Raises
+        ------
+        InputError
+            If no CT is chosen.
+        """
         self.write(replace(self.case, **fields))
 
     def set_impression(self, text: str) -> None:

@@ -113,6 +113,11 @@ class TeachingSet:
         ----------
         path
             An `.npz` file. It holds patient IDs and small pieces of the scans.
+
+        Raises
+        ------
+        OSError
+            If the file cannot be written. An earlier file of that name is then unchanged.
         """
         header = {"regions": [(region.patient, region.scan_key, region.class_name) for region in self.regions]}
         write_model(Path(path), KIND, header, {f"windows{i}": region.windows for i, region in enumerate(self.regions)})

@@ -58,6 +58,11 @@ def teach(marks: TeachingSet, name: str = "taught", *, progress: Progress | None
     ------
     InputError
         If fewer than two classes are marked.
+
+    References
+    ----------
+    The windows and the SVM follow Kim et al., Journal of Digital Imaging 2009;22:136-148,
+    doi:10.1007/s10278-008-9147-7. docs/parenchyma-method.md describes the features, which are this project's own.
     """
     names = tuple(marks.counts())
     if len(names) < 2:

@@ -79,6 +79,10 @@ def find_nodules(
         If the slices are over 5 mm thick or apart, leave gaps, or are too few.
     InputError
         If the values are not HU, or there is no lung.
+
+    References
+    ----------
+    The method is this project's own. docs/search.md describes it, and gives the share of nodules that it finds.
     """
     search_notices(scan)
     progress(0, _STEPS)

@@ -59,9 +59,9 @@ def plant_lesions(
         places = np.argwhere(fits & (free_mm > radius_mm + _CLEARANCE_MM))
         if not len(places):
             continue
-        centre_mm = np.array([middle + rng.uniform(-0.5, 0.5), *rng.choice(places)]) * spacing_mm
-        free_mm = np.minimum(free_mm, np.hypot(down - centre_mm[1], across - centre_mm[2]) - radius_mm)
-        box, cover = _ball(centre_mm, radius_mm, spacing_mm, lungs.shape)
+        centre_pos = np.array([middle + rng.uniform(-0.5, 0.5), *rng.choice(places)]) * spacing_mm
+        free_mm = np.minimum(free_mm, np.hypot(down - centre_pos[1], across - centre_pos[2]) - radius_mm)
+        box, cover = _ball(centre_pos, radius_mm, spacing_mm, lungs.shape)
         cover *= lungs[box] > 0
         truth[box][cover > 0.5] = number
         cover = ndimage.gaussian_filter(cover, _BLUR_MM / spacing_mm[1:], axes=(1, 2))
@@ -74,12 +74,12 @@ def plant_lesions(
 
 
 def _ball(
-    centre_mm: np.ndarray, radius_mm: float, spacing_mm: np.ndarray, shape: tuple[int, ...]
+    centre_pos: np.ndarray, radius_mm: float, spacing_mm: np.ndarray, shape: tuple[int, ...]
 ) -> tuple[tuple[slice, ...], np.ndarray]:
     """A box, and the share of each of its voxels' thickness that lies within the ball."""
-    low, high = ((centre_mm + side * (radius_mm + 3)) / spacing_mm for side in (-1, 1))
+    low, high = ((centre_pos + side * (radius_mm + 3)) / spacing_mm for side in (-1, 1))
     box = tuple(slice(max(int(a), 0), min(int(b) + 2, size)) for a, b, size in zip(low, high, shape, strict=True))
-    up, down, across = (i * mm - centre for i, mm, centre in zip(np.ogrid[box], spacing_mm, centre_mm, strict=True))
+    up, down, across = (i * mm - centre for i, mm, centre in zip(np.ogrid[box], spacing_mm, centre_pos, strict=True))
     half_mm = np.sqrt(np.maximum(radius_mm**2 - down**2 - across**2, 0))
     within_mm = np.minimum(up + spacing_mm[0] / 2, half_mm) - np.maximum(up - spacing_mm[0] / 2, -half_mm)
     return box, np.maximum(within_mm / spacing_mm[0], 0).astype(np.float32)
