@@ -5,7 +5,7 @@ import numpy as np
 from lungcad.numeric.resampling import along_axes
 
 _DAMPING = 0.01
-"""Of the mean stiffness. It holds a node still where neither evidence nor bending says where it should go."""
+"""A weak pull towards no change, as a share of the mean stiffness. It holds a node that nothing else places."""
 _ITERATIONS = 15
 """A fixed number of iterations, since each step needs only to be about right."""
 
@@ -22,7 +22,8 @@ class ThinPlate:
     """
 
     def __init__(self, shape: tuple[int, ...], spacing_mm: np.ndarray, length_mm: float) -> None:
-        # The eigenvectors of each axis's squared second difference make the energy diagonal, with free ends.
+        # A field is written as a sum of waves: the eigenvectors of each axis's squared second difference, which leave
+        # the ends free. Each wave then has an energy of its own, length^4 times its squared Laplacian.
         seconds = [np.diff(np.eye(size), 2, axis=0) for size in shape]
         values, vectors = zip(*(np.linalg.eigh(second.T @ second) for second in seconds), strict=True)
         z, y, x = (np.sqrt(value.clip(0)) / step**2 for value, step in zip(values, spacing_mm, strict=True))
@@ -44,6 +45,8 @@ class ThinPlate:
         residual = along_axes((pull / scale).astype(np.float32), self._to_waves)
         residual -= self._energies * along_axes(centred, self._to_waves)
         waves, direction, last = np.zeros_like(residual), np.zeros_like(residual), 1.0
+        # Conjugate gradients on the waves' heights. `eased` is the preconditioned residual, and `force` is the system's
+        # matrix times the search direction. Only the stiffness has to be applied at the nodes.
         for _ in range(_ITERATIONS):
             eased = residual / (1 + self._energies)
             size = float((residual * eased).sum())

@@ -37,5 +37,6 @@ def peak(scores: np.ndarray) -> np.ndarray:
     for axis, step in enumerate(np.eye(3, dtype=int)):
         if 0 < best[axis] < scores.shape[axis] - 1:
             before, top, after = (scores[tuple(best + side * step)] for side in (-1, 0, 1))
+            # The vertex of the parabola through the three scores.
             refined[axis] += (after - before) / max(2 * (2 * top - before - after), 1e-9)
     return refined

@@ -4,7 +4,11 @@ import numpy as np
 
 
 def edge_crossings(field: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:
-    """The flat index of each sample whose next along `axis` lies across zero, and the crossing's continuous index."""
+    """Where the field changes sign between neighbours along one axis.
+
+    Returns the flat index of the first sample of each such pair, and the crossing's continuous index (crossing, axis),
+    found by linear interpolation.
+    """
     inside, crosses = (field > 0).swapaxes(0, axis), np.zeros(field.shape, bool)
     np.not_equal(inside[:-1], inside[1:], out=crosses.swapaxes(0, axis)[:-1])
     edges, values = np.flatnonzero(crosses), field.ravel()
@@ -17,6 +21,7 @@ def edge_crossings(field: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray
 def last_crossing(profiles: np.ndarray, never: float = np.nan) -> np.ndarray:
     """The continuous index at which each profile (first axis) last falls below zero; `never` if it is never above."""
     count, flat = len(profiles), profiles.reshape(len(profiles), -1)
+    # The index just past each profile's last positive sample, or 0 if it has none.
     after = ((flat > 0) * np.arange(1, count + 1, dtype=np.int16)[:, None]).max(axis=0)
     columns = np.arange(flat.shape[1])
     inner, outer = flat[after - 1, columns], flat[np.minimum(after, count - 1), columns]

@@ -7,7 +7,7 @@ from scipy import ndimage
 
 def bounding_box(mask: np.ndarray, margin: ArrayLike = 0) -> tuple[slice, ...]:
     """The box around the non-zero voxels of a mask that has some. `margin` is in voxels, for all axes or for each."""
-    # On a whole scan, two passes that cast shadows are far quicker than `ndimage.find_objects`.
+    # On a whole scan, projecting the mask onto its axes is far quicker than `ndimage.find_objects`.
     shadow = np.asarray(mask.any(axis=0))
     lines = [mask.any(axis=tuple(range(1, mask.ndim)))]
     lines += [shadow.any(axis=tuple(a for a in range(shadow.ndim) if a != axis)) for axis in range(shadow.ndim)]

@@ -1,6 +1,6 @@
 """Binary morphology, mostly within the slices of a volume.
 
-Shifted ORs over the whole volume cost a disc's radius, where SciPy's operators cost its area.
+A dilation is an OR of shifted copies of the mask. Its time grows with a disc's radius, and SciPy's with its area.
 """
 
 import math
@@ -26,6 +26,7 @@ def dilate(mask: np.ndarray, radii: Sequence[float] = (1.5, 1.5)) -> np.ndarray:
     plain[..., :columns] = mask
     plain = plain.reshape(count, rows * line)
     wide, width, grown = plain.copy(), 0, np.zeros_like(plain)
+    # From the ellipse's top row to its middle: widen the mask to that row's width, and add it shifted up and down.
     for rise in range(min(int(radii[0]), rows - 1), -1, -1):
         while width + 1 <= radii[1] * math.sqrt(1 - (rise / radii[0]) ** 2):
             width += 1

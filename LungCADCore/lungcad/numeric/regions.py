@@ -7,7 +7,7 @@ from lungcad.numeric.morphology import or_shifted
 
 ALL_NEIGHBOURS = np.ones((3, 3, 3), bool)
 _FAR = 180
-"""Twice its square fits in 16 bits."""
+"""The greatest depth that is measured, in voxels. Twice its square just fits in 16 bits."""
 _CACHED_VALUES = 2**17
 """As many 16-bit numbers as a processor's cache is sure to hold."""
 
@@ -19,6 +19,7 @@ def indices_of(mask: np.ndarray) -> np.ndarray:
 
 def filled(mask: np.ndarray) -> np.ndarray:
     """The mask with its holes filled. It must not touch the array's sides."""
+    # The corner voxel belongs to the outside. Every other part of the background is a hole.
     labels, _ = ndimage.label(~mask)
     return labels != labels.flat[0]
 

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 _BAND_ROWS, _SMALL_MATRIX = 24, 64**2
+"""A matrix with more entries than `_SMALL_MATRIX` is applied `_BAND_ROWS` rows at a time. Only speed depends on them.
+"""
 
 
 def resample(
@@ -41,7 +43,7 @@ def along_axes(array: np.ndarray, matrices: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def _bands(matrix: np.ndarray) -> Iterator[tuple[slice, slice]]:
-    """The rows and columns of blocks that hold all of a matrix but zeros. Interpolation has little else."""
+    """The rows and columns of blocks that hold every non-zero entry of a matrix. Interpolation's are mostly zeros."""
     if matrix.size <= _SMALL_MATRIX:
         yield slice(None), slice(None)
         return
@@ -52,6 +54,11 @@ def _bands(matrix: np.ndarray) -> Iterator[tuple[slice, slice]]:
 
 
 def _weights(positions: np.ndarray, size: int, average: bool) -> tuple[slice, np.ndarray]:
+    """The voxels that positions along one axis need, and the matrix (position, voxel) of their weights.
+
+    Each row is a triangle that sums to 1. It reaches one voxel to each side, or one step if `average` and that is
+    wider.
+    """
     width = max(1.0, abs(positions[1] - positions[0])) if average and len(positions) > 1 else 1.0
     inside = np.clip(positions, 0, size - 1)
     first, last = max(0, int(inside.min() - width)), min(size - 1, int(inside.max() + width))

@@ -10,7 +10,7 @@ from lungcad.scan import Grid
 Box = tuple[slice, ...]
 
 BLUR_MM = 0.55
-"""The standard deviation of the scanner's point spread."""
+"""The standard deviation of the scanner's point spread: our choice, for a full width at half maximum of 1.3 mm."""
 
 
 class Canvas:
@@ -52,6 +52,7 @@ class Canvas:
 
     def tube(self, start: np.ndarray, end: np.ndarray, radius_mm: float) -> tuple[Box, np.ndarray] | None:
         """The box around a tube with round ends, and each voxel's distance from its axis."""
+        # Beyond 2.5 standard deviations of the blur, under 2% of a shape's density is left.
         reach = radius_mm + 2.5 * self._edge_blur_mm
         box = self.box(np.minimum(start, end) - reach, np.maximum(start, end) + reach)
         if box is None:

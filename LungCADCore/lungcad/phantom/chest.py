@@ -84,6 +84,7 @@ def chest_phantom(
     """
     spacing_mm = np.array([slice_mm, pixel_mm, pixel_mm])
     extent_mm = np.vstack([s_range_mm, _FIELD_OF_VIEW_MM])
+    # The 1e-6 keeps rounding from losing the last voxel where the extent is a whole number of steps.
     shape = tuple(int(size) + 1 for size in np.ptp(extent_mm, axis=1) / spacing_mm + 1e-6)
     canvas = Canvas(Grid(shape, extent_mm[::-1, 0], np.diag(spacing_mm)[:, ::-1]))
     tree_rng, tissue_rng, noise_rng = np.random.default_rng(seed).spawn(3)
@@ -120,6 +121,7 @@ def small_phantom(seed: int = 0, *, nodules: Sequence[PlantedNodule] = NODULES) 
 
 
 def _draw_lungs(canvas: Canvas, values: np.ndarray, tissue: Tissue) -> tuple[np.ndarray, np.ndarray]:
+    """Blend lung tissue into `values`. Returns each voxel's side and tissue class, both 0 outside the lungs."""
     lungs, classes = np.zeros((2, *values.shape), np.uint8)
     x, y, heights = canvas.coordinates()
     x, y = x[0], y[0]

@@ -1,7 +1,9 @@
 """Expiratory scans made from an inspiratory one, so that the true place and density of every point are known.
 
-The breath is written in closed form, and shares nothing with the registration's lattice. Each lung rises, narrows and
-twists on its own, and slides along a chest wall that only narrows. Balls of trapped air keep their volume.
+The motion is a formula that has nothing in common with the registration, so it can test that fairly. Each lung rises,
+narrows and twists on its own, and slides along a chest wall that only narrows. Balls of trapped air keep their volume.
+
+All the numbers are our own choice. They give a plausible breath, and were not measured on patients.
 """
 
 from collections.abc import Callable
@@ -18,8 +20,18 @@ from lungcad.scan import Grid, Scan
 FRAME_MM = np.array([40.0, -25.0, 310.0])
 """How far the expiratory scan's frame lies from the inspiratory one's."""
 _LATTICE_MM = 5
+"""The motion is smooth, so it is inverted on a lattice this coarse and then interpolated."""
+_TRAPPED_RADII_MM = (22, 38)
+"""The least and the greatest radius of a ball of trapped air."""
+_TRIED_CENTRES = 500
+"""How many random places are tried, for balls that do not overlap."""
+_SOFT_TISSUE_HU = 30
+_ROOM_TO_MOVE_MM = np.array([4, 25, 20])
+"""How far a lung may move beyond its own box, along S, P and L."""
+_INVERSION_STEPS, _INVERSION_GAIN = 16, 1.2
+"""The breath shrinks distances, so each step of its inversion goes a little further than the remaining error."""
 _NARROWING = np.array([0.07, 0.11, 0])
-"""Of the chest along L, P and S, at a depth of 1. Like the numbers in `_breathe`, it is plausible and not measured."""
+"""The share by which the chest narrows along L, P and S, in a breath of depth 1."""
 
 
 def phantom_expiration(phantom: Phantom) -> Scan:
@@ -61,16 +73,17 @@ class Exhalation:
         voxels = np.argwhere(lungs[coarse])
         points = grid.crop(coarse).to_lps(voxels)
         trapped: list[tuple[int, np.ndarray, float]] = []
-        for at in rng.permutation(len(voxels))[:500]:
-            radius = rng.uniform(22, 38)
+        for at in rng.permutation(len(voxels))[:_TRIED_CENTRES]:
+            radius = rng.uniform(*_TRAPPED_RADII_MM)
             if len(trapped) < balls and all(np.linalg.norm(points[at] - c) > radius + r for _, c, r in trapped):
                 trapped.append((int(lungs[coarse][tuple(voxels[at])]), points[at], radius))
         return cls(points.min(axis=0), points.max(axis=0), depth, tuple(trapped))
 
     def move(self, points: np.ndarray, side: int) -> np.ndarray:
-        """Where points of one lung go."""
+        """Where the breath takes LPS points (..., 3) of one lung: side 1 is the right, and 2 the left."""
         for _, center, radius in (ball for ball in self.trapped if ball[0] == side):
-            # The ball swells by what the breath then takes, and pushes its surroundings aside without squeezing them.
+            # Swell the ball beforehand by as much as the breath will shrink it, so that it keeps its volume. Outside it
+            # the swelling falls with the cube of the distance, which moves the lung aside without squeezing it.
             distance = np.linalg.norm(points - center, axis=-1, keepdims=True)
             swelling = (1 / self._volume_ratio(self._breathe, center, side) - 1) / np.sqrt(1 + (distance / radius) ** 6)
             points = center + (points - center) * np.cbrt(1 + swelling)
@@ -87,10 +100,11 @@ class Exhalation:
         rows = [at + (np.arange(size) - at) / scale for at, size, scale in zip(starts, grid.shape, scales, strict=True)]
         # A rim of pleura moves with each lung, so that its edge keeps its blur.
         rims = [ndimage.maximum_filter(lungs == side, 3) for side in (1, 2)]
-        hu = resample(np.where(rims[0] | rims[1], 30, scan.array), rows, average=False)
+        # The chest wall first: fill the lungs with soft tissue, and narrow the whole scan. Each lung is drawn over it.
+        hu = resample(np.where(rims[0] | rims[1], _SOFT_TISSUE_HU, scan.array), rows, average=False)
         mask = np.zeros(grid.shape, np.uint8)
         for side, rim in enumerate(rims, 1):
-            box = bounding_box(rim, np.ceil(np.array([4, 25, 20]) / grid.spacing_mm).astype(int))
+            box = bounding_box(rim, np.ceil(_ROOM_TO_MOVE_MM / grid.spacing_mm).astype(int))
             *indices, ratio = self._origins(grid, box, side)
             nearest = tuple(
                 np.rint(at).astype(np.int16).clip(0, n - 1) for at, n in zip(indices, grid.shape, strict=True)
@@ -112,16 +126,23 @@ class Exhalation:
         """The base and the back rise most, each lung twists about its own axis, and ripples make it uneven."""
         (pivot, narrowing), size = self._wall(), self.high - self.low
         left, back, up = np.moveaxis(points - pivot, -1, 0)
+        # `down` runs from 0 at the apex to 1 at the base, and `front` from 0 at the back to 1 at the front.
         down, front = np.clip(-up / size[2], -0.2, 1.4), np.clip(-back / size[1], -0.2, 1.2)
+        # Millimetres from this lung's own vertical axis. `side - 1.5` is -0.5 on the right and 0.5 on the left.
         across, along = left - size[0] * (side - 1.5) / 2, back + size[1] / 2
+        # The base rises by about 32% of the lungs' height: 1.2 times that at the back and 0.7 times at the front, and
+        # 5% more on the right and 5% less on the left.
         rise = size[2] * (0.22 * down + 0.10 * down**2) * (1.2 - 0.5 * front) * (1.15 - 0.1 * side)
+        # The bases twist by 0.06 radians in opposite senses. The middle moves forwards by 1.25% of the lungs' depth.
         twist, sag = 0.12 * (side - 1.5) * down, 0.05 * size[1] * front * (1 - front)
+        # Waves 2 mm high and about 70 to 100 mm long. Their divisors share no factor, so the pattern does not recur.
         ripples = [np.sin(up / 17 + back / 23), np.sin(left / 19 - up / 29), np.sin(left / 13 + back / 21)]
         shift = np.stack([-twist * along, twist * across - sag, rise], axis=-1) + 2 * np.stack(ripples, axis=-1)
         return pivot + (points - pivot + self.depth * shift) * narrowing + FRAME_MM
 
     @staticmethod
     def _volume_ratio(move: Callable[[np.ndarray, int], np.ndarray], points: np.ndarray, side: int) -> np.ndarray:
+        """The determinant of a motion's Jacobian at each point, by central differences 1 mm wide."""
         return np.linalg.det(
             np.stack([move(points + step, side) - move(points - step, side) for step in np.eye(3) / 2], -1)
         )
@@ -132,8 +153,9 @@ class Exhalation:
         knots = np.moveaxis(np.indices((part.shape // steps + 2).astype(int)), 0, -1) * steps
         wanted = (part.to_lps(knots) + FRAME_MM).astype(np.float32)
         points = wanted - FRAME_MM
-        for _ in range(16):  # inverts the breath
-            points = points + 1.2 * (wanted - self.move(points, side))
+        # Find where each knot came from: move the guess by what it still misses the knot by after the breath.
+        for _ in range(_INVERSION_STEPS):
+            points = points + _INVERSION_GAIN * (wanted - self.move(points, side))
         indices = np.moveaxis(grid.to_index(points), -1, 0)
         ratio = 1 / np.linalg.det(np.moveaxis(np.gradient(indices, *steps, axis=(1, 2, 3)), (0, 1), (-2, -1)))
         positions = [np.arange(size) / step for size, step in zip(part.shape, steps, strict=True)]
@@ -142,4 +164,5 @@ class Exhalation:
 
 def denser(hu: np.ndarray, volume_ratio: np.ndarray) -> np.ndarray:
     """The HU of the same mass in less volume. Only air leaves, so nothing gets denser than soft tissue."""
-    return np.minimum((hu + 1000) / volume_ratio - 1000, np.maximum(hu, 30))
+    # HU above air (-1000) are proportional to density.
+    return np.minimum((hu + 1000) / volume_ratio - 1000, np.maximum(hu, _SOFT_TISSUE_HU))

@@ -13,9 +13,11 @@ from lungcad.scan import Point
 Kind = Literal["solid", "spiculated", "ground glass", "part-solid", "calcified", "pleural", "vascular"]
 
 _GROUND_GLASS_HU = -580.0
+"""Our choice: plainly denser than lung, and plainly less dense than the vessels that run through it."""
 _CALCIUM_HU = 900.0
+"""Our choice: about as dense as the cortex of a bone."""
 _SPICULE_REACH = 1.9
-"""In radii of the nodule's body."""
+"""How far a spicule's tip lies from the centre, in radii of the nodule's body."""
 _SPICULES = np.random.default_rng(5).normal(size=(26, 3)) * (1, 1, 0.6)
 _SPICULES /= np.linalg.norm(_SPICULES, axis=1, keepdims=True)
 """The spicules' directions: fixed, random, and leaning towards the axial plane."""
@@ -34,6 +36,7 @@ class PlantedNodule:
         """The true volume, spicules included."""
         if self.kind != "spiculated":
             return np.pi * self.diameter_mm**3 / 6
+        # The union of a ball and cones has no simple formula, so count the points of an 80 x 80 x 80 lattice in it.
         axis, step = np.linspace(-self.reach_mm, self.reach_mm, 80, retstep=True)
         return float(np.count_nonzero(self.contains(*np.ix_(axis, axis, axis))) * step**3)
 
@@ -108,6 +111,7 @@ def without(kind: Kind, nodules: tuple[PlantedNodule, ...] = NODULES) -> tuple[P
 
 def draw_nodule(canvas: Canvas, values: np.ndarray, labels: np.ndarray, nodule: PlantedNodule, label: int) -> None:
     """Draw a nodule as a scanner would see it: sampled finely, blurred, and averaged over each voxel."""
+    # Three standard deviations hold all of the blur that matters.
     reach = nodule.reach_mm + 3 * canvas.blur_mm[::-1]
     box = canvas.box(nodule.center - reach, nodule.center + reach)
     if box is None:
@@ -124,11 +128,13 @@ def draw_nodule(canvas: Canvas, values: np.ndarray, labels: np.ndarray, nodule: 
     coarse = values[box]
 
     def cover(shape: PlantedNodule) -> np.ndarray:
+        """The share of each voxel that a shape fills, after the scanner's blur."""
         inside = shape.contains(*np.ix_(*fine)[::-1]).astype(np.float32)
         blurred = ndimage.gaussian_filter(inside, BLUR_MM * splits / spacing_mm)
         return blurred.reshape(np.column_stack([coarse.shape, splits]).ravel()).mean(axis=(1, 3, 5))
 
     hazy = nodule.kind in ("ground glass", "part-solid")
+    # The maximum lets vessels show through ground glass.
     blend(coarse, np.maximum(coarse, _GROUND_GLASS_HU if hazy else BLOOD_HU), cover(nodule))
     if nodule.kind in ("part-solid", "calcified"):
         blend(coarse, BLOOD_HU if hazy else _CALCIUM_HU, cover(replace(nodule, diameter_mm=nodule.diameter_mm / 2)))

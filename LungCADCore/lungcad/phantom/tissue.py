@@ -8,7 +8,7 @@ from lungcad.phantom.canvas import Canvas
 
 NORMAL, CENTRILOBULAR, PANLOBULAR = 1, 2, 3
 
-# Textures repeat, which is far quicker than filtering a whole volume and too far apart to notice.
+# The texture is one tile of this size along S, P and L, repeated. That is far quicker than filtering a whole volume.
 _TILE_MM = np.array([40.0, 90.0, 90.0])
 
 
@@ -19,7 +19,10 @@ def _field(rng: np.random.Generator, shape: tuple[int, ...], sigma: np.ndarray) 
 
 
 class Tissue:
-    """Lung tissue for any slice of a canvas. Its densities follow those of expert-labelled emphysema patches."""
+    """Lung tissue for any slice of a canvas. Its densities follow those of expert-labelled emphysema patches.
+
+    The scales, strengths and thresholds below are our own choice.
+    """
 
     def __init__(self, canvas: Canvas, rng: np.random.Generator, emphysema: bool) -> None:
         self._canvas, self._emphysema = canvas, emphysema
@@ -29,10 +32,13 @@ class Tissue:
         grain, mottle, holes = (_field(rng, shape, sigma_mm / spacing_mm) for sigma_mm in (0.7, 2.5, 1.7))
         # Where two random fields are both near zero lie thin winding lines: the smallest vessels.
         winding = sum(_field(rng, shape, 2.6 / spacing_mm) ** 2 for _ in range(2))
+        # A line fades where the fields pass about 0.17, the root of 0.03. The mottle makes some bright and others
+        # vanish.
         twigs = np.exp(-winding / 0.03) * (0.6 + 0.5 * mottle).clip(0)
         # HU above air: a mean, then the strength of each field. Normal lung is about -900 HU, panlobular -980 HU.
         normal = 98 + 11 * grain + 6 * mottle + 330 * twigs
-        # Holes lie where their field exceeds 0.75, in about a quarter of the lung, and keep 8% of the tissue.
+        # Holes lie where their field exceeds 0.75, in about a quarter of the lung, and keep 8% of the tissue. The field
+        # changes by about 1 in 2.4 mm, which turns it into a depth. The lung between them is 14 HU denser.
         centrilobular = (normal + 14) * (1 - 0.92 * canvas.cover(2.4 * (holes - 0.75)))
         panlobular = 19 + 6 * grain + 4 * mottle + 70 * twigs
         self._tiles = AIR_HU + np.stack([normal, centrilobular, panlobular], axis=1)
@@ -56,7 +62,8 @@ class Tissue:
 def add_noise(values: np.ndarray, rng: np.random.Generator, noise_hu: float) -> None:
     """Add noise that is correlated within each slice, as a reconstruction kernel leaves it."""
     rows, columns = values.shape[1:]
-    # Each slice takes a random part of one larger image of noise, which is quicker than filtering new noise.
+    # Each slice takes a random part of one larger image of noise, which is quicker than filtering new noise. A blur of
+    # 0.7 pixels gives it its grain.
     bank = noise_hu * _field(rng, (2 * rows, 2 * columns), np.array(0.7))
     for layer in values:
         row, column = rng.integers((rows, columns))

@@ -1,4 +1,8 @@
-"""The pictures that panels and reports share, as pillow images."""
+"""The pictures that panels and reports share, as pillow images.
+
+Sizes are in layout units, and `scale` is the pixels to a unit, such as 2 on a high-resolution screen. `dark` chooses
+ink for a dark background. Margins, line widths and type sizes are our own choice, and change no measurement.
+"""
 
 from lungcad.pictures.canvas import png
 from lungcad.pictures.charts import apex_to_base, confusion_matrix

@@ -14,13 +14,18 @@ Area = tuple[float, float, float, float]
 BLACK: Colour = (0, 0, 0)
 WHITE: Colour = (255, 255, 255)
 TEXT_SIZE = 12.0
-_OVERSAMPLING = 2  # pillow draws lines without anti-aliasing
+_OVERSAMPLING = 2
+"""Pillow draws lines with jagged edges, so everything is drawn this many times as large and then reduced."""
+_HALO_WIDTH = 1.2
+_PNG_COMPRESSION = 3
+"""zlib's level. Its default of 6 is slower, for files that are little smaller."""
 
 
 class Canvas:
     """A transparent picture of `width` by `height` units, with `scale` pixels to a unit."""
 
     def __init__(self, width: float, height: float, *, scale: float = 1, dark: bool = False) -> None:
+        # The colour of text and lines, and that of axes and grids.
         self.ink: Colour = (228, 231, 235) if dark else (36, 44, 54)
         self.faint: Colour = (96, 102, 110) if dark else (208, 214, 221)
         self.zoom = scale * _OVERSAMPLING
@@ -38,9 +43,13 @@ class Canvas:
         size: float = TEXT_SIZE,
         halo: bool = False,
     ) -> None:
-        """Write at a pillow anchor. A black halo keeps text legible over CT."""
+        """Write text at a spot. A black halo keeps it legible over CT.
+
+        `anchor` is pillow's: the spot is the text's left, middle or right (l, m, r), then its middle or baseline (m,
+        s).
+        """
         place, font = (spot[0] * self.zoom, spot[1] * self.zoom), _font(size * self.zoom)
-        stroke = 1.2 * self.zoom if halo else 0
+        stroke = _HALO_WIDTH * self.zoom if halo else 0
         self._draw.text(place, text, colour or self.ink, font, anchor, stroke_width=round(stroke), stroke_fill=BLACK)
 
     def line(self, spots: Sequence[Spot], colour: Colour | None = None, width: float = 1) -> None:
@@ -65,6 +74,7 @@ class Canvas:
         self._image.alpha_composite(stretched.convert("RGBA"), (left, top))
 
     def finish(self) -> Image.Image:
+        """The picture at its final size."""
         return self._image.reduce(_OVERSAMPLING)
 
     def _pixels(self, area: Area) -> tuple[int, int, int, int]:
@@ -73,13 +83,14 @@ class Canvas:
 
 
 def text_width(text: str) -> float:
+    """The width in units of text at the usual size."""
     return _font(TEXT_SIZE * _OVERSAMPLING).getlength(text) / _OVERSAMPLING
 
 
 def png(picture: Image.Image) -> bytes:
     """A picture as the content of a PNG file."""
     buffer = io.BytesIO()
-    picture.save(buffer, "PNG", compress_level=3)
+    picture.save(buffer, "PNG", compress_level=_PNG_COMPRESSION)
     return buffer.getvalue()
 
 

@@ -14,6 +14,7 @@ from lungcad.pictures.canvas import Canvas, Colour, text_width
 _ON_LIGHT: Colour = (20, 83, 140)
 _ON_DARK: Colour = (110, 178, 240)
 _MOST_TICKS = 4
+"""On the axis of volume, besides zero."""
 
 
 class _Mark(NamedTuple):
@@ -21,6 +22,7 @@ class _Mark(NamedTuple):
     volume_mm3: float
     """0 where it was not seen."""
     error: float = 0.0
+    """The 95% limit of the change since, as a share. The bar runs from volume / (1 + error) to volume * (1 + error)."""
 
 
 def volume_plot(
@@ -38,6 +40,7 @@ def volume_plot(
     ticks = _ticks(max(mark.volume_mm3 * (1 + mark.error) for mark in marks))
     left, top, right, bottom = text_width(f"{ticks[-1]:,g}") + 10, 22, width - 4, height - 20
     days = [(mark.day - marks[0].day) / timedelta(1) for mark in marks]
+    # The first and the last date lie 32 units inside the plot, about half the width of their labels.
     xs = np.interp(days, (0, days[-1]), (left + 32, right - 32)).tolist()
 
     def y(volume_mm3: float) -> float:
@@ -50,6 +53,7 @@ def volume_plot(
     canvas.line([(x, y(mark.volume_mm3)) for x, mark in zip(xs, marks, strict=True) if mark.volume_mm3], colour, 1.5)
     for x, mark in zip(xs, marks, strict=True):
         canvas.line([(x, bottom), (x, bottom + 4)])
+        # A ring as thick as its radius is a dot. A nodule that was not seen gets an open ring at zero.
         canvas.ring((x, y(mark.volume_mm3)), 3.5, colour, 3.5 if mark.volume_mm3 else 1)
         if mark.error:
             low, high = y(mark.volume_mm3 / (1 + mark.error)), y(mark.volume_mm3 * (1 + mark.error))
@@ -78,7 +82,7 @@ def _marks(case: Case, finding: Finding) -> list[_Mark]:
 
 
 def _ticks(highest: float) -> list[float]:
-    """Round values from zero to just above the highest."""
+    """Round values from zero to just above the highest, in steps of 1, 2 or 5 times a power of ten."""
     decade = 10.0 ** math.floor(math.log10(highest / _MOST_TICKS))
     step = next(decade * factor for factor in (1, 2, 5, 10) if decade * factor * _MOST_TICKS >= highest)
     return [step * count for count in range(math.ceil(highest / step) + 1)]

@@ -13,6 +13,10 @@ from lungcad.scan import Grid, Scan
 OUTLINE: Colour = (255, 194, 10)
 SOLID_PART: Colour = (240, 98, 146)
 RULER: Colour = (0, 160, 255)
+_RULER_WIDTH, _SERIF_REACH = 1.1, 2.5
+"""A ruler ends in a short stroke at right angles, which reaches this far to each side."""
+_RING_WIDTH, _RING_GAP = 1.3, 6
+"""The locator's ring keeps this gap from the nodule, so that it hides none of it."""
 
 
 def close_up(
@@ -40,11 +44,11 @@ def close_up(
             canvas.paste(_contour(section, mask, colour, canvas.zoom), area)
     for ruler in (rulers.long, rulers.short) if rulers else ():
         ends = np.array([section.spot(ruler.start), section.spot(ruler.end)])
-        canvas.line(ends.tolist(), RULER, 1.1)
+        canvas.line(ends.tolist(), RULER, _RULER_WIDTH)
         along = ends[1] - ends[0]
-        serif = np.array([-along[1], along[0]]) * 2.5 / max(float(np.hypot(*along)), 1e-6)
+        serif = np.array([-along[1], along[0]]) * _SERIF_REACH / max(float(np.hypot(*along)), 1e-6)
         for end in ends:
-            canvas.line([tuple(end - serif), tuple(end + serif)], RULER, 1.1)
+            canvas.line([tuple(end - serif), tuple(end + serif)], RULER, _RULER_WIDTH)
     section.annotate(canvas)
     return canvas.finish()
 
@@ -56,16 +60,16 @@ def locator(
     section = whole_section(scan, "axial", point, (round(size * aspect), size))
     canvas = Canvas(*section.size, scale=scale)
     canvas.paste(Image.fromarray(section.grey(scale).astype(np.uint8)), (0, 0, *section.size))
-    canvas.ring(section.spot(point), diameter_mm / 2 / section.unit_mm + 6, OUTLINE, 1.3)
+    canvas.ring(section.spot(point), diameter_mm / 2 / section.unit_mm + _RING_GAP, OUTLINE, _RING_WIDTH)
     section.annotate(canvas)
     return canvas.finish()
 
 
 def _contour(section: Section, mask: sitk.Image, colour: Colour, zoom: float) -> Image.Image:
     """A line just outside the mask, so that it hides none of the margin."""
-    inside = Image.fromarray(section.sample(sitk.GetArrayViewFromImage(mask) > 0, Grid.of(mask), zoom) >= 0.5).convert(
-        "L"
-    )
+    share = section.sample(sitk.GetArrayViewFromImage(mask) > 0, Grid.of(mask), zoom)
+    inside = Image.fromarray(share >= 0.5).convert("L")
+    # Whatever a box blur touches lies within one unit of the mask.
     near = np.asarray(inside.filter(ImageFilter.BoxBlur(round(zoom)))) > 0
     line = Image.new("RGBA", inside.size, colour)
     line.putalpha(Image.fromarray(near & (np.asarray(inside) == 0)).convert("L"))

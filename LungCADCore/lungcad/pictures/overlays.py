@@ -20,9 +20,11 @@ Layer = Literal["labels", "density", "response"]
 LUNG_COLOURS: tuple[Colour, Colour] = ((0, 158, 115), (86, 180, 233))
 """Right and left."""
 _OUTLINE: Colour = (0, 114, 178)
-"""The blue of normal lung, which is not tinted, so that the outline passes for no disease."""
+"""The lungs' outline. It has the blue of normal lung, so that nobody takes it for the colour of a disease."""
 _OPACITY = 0.45
+"""Of the tint, which lets the CT's texture show through."""
 _MARGIN_MM = 15
+"""How much of the body is shown around the lungs."""
 
 
 def lung_sections(
@@ -30,6 +32,7 @@ def lung_sections(
 ) -> list[Section]:
     """Axial or coronal slices around the lungs. A depth runs from 0 at their apex or front to 1 at the other end."""
     grid, lungs = result.grid.axial(), result.grid.to_axial(result.lung_array)
+    # The indices of the slices, the rows and the columns that hold any lung.
     shadow = lungs.max(axis=0)
     filled = [np.flatnonzero(line) for line in (lungs.max(axis=(1, 2)), shadow.max(axis=1), shadow.max(axis=0))]
     margins = np.rint(_MARGIN_MM / grid.spacing_mm).astype(int)

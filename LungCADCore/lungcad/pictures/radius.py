@@ -24,7 +24,9 @@ _STOPS = np.array(
     ]
 )
 _AROUND = ("Post.", "Right", "Anterior", "Left", "Post.")
+"""The directions along the map's lower edge, from left to right."""
 _ROOM_FOR_WORDS = 290
+"""A narrower map shows only their first letters."""
 
 
 def radius_colours(fractions: ArrayLike) -> np.ndarray:
@@ -41,6 +43,7 @@ def radius_range_mm(nodule: Nodule) -> tuple[float, float]:
     """
     radii = np.concatenate([nodule.surface.radii_mm, nodule.radius_map_mm.ravel()])
     middle = float(radii.min() + radii.max()) / 2
+    # The scale spans at least 1 mm, and its ends are rounded outwards to half millimetres.
     half = max(float(np.ptp(radii)), middle / 4, 1.0) / 2
     return max(0, math.floor(2 * (middle - half))) / 2, math.ceil(2 * (middle + half)) / 2
 
@@ -50,6 +53,7 @@ def radius_map(nodule: Nodule, width: int = 380, *, dark: bool = False, scale: f
 
     The picture is `width * scale` pixels wide: `scale` is the screen's pixel ratio.
     """
+    # The map spans 360 by 180 degrees. It leaves room for S and I on its left, and for the colour bar on its right.
     left, top, right = 16, 2, width - 46
     bottom = top + (right - left) / 2
     canvas = Canvas(width, bottom + 22, scale=scale, dark=dark)
@@ -59,9 +63,9 @@ def radius_map(nodule: Nodule, width: int = 380, *, dark: bool = False, scale: f
     radii = Image.fromarray(nodule.radius_map_mm.astype(np.float32)).resize(size, Image.Resampling.BICUBIC)
     colours = radius_colours((np.asarray(radii) - low) / (high - low))
     canvas.paste(Image.fromarray(colours), (left, top, right, bottom))
-    for quarter, (name, anchor) in enumerate(
-        zip(_AROUND if width >= _ROOM_FOR_WORDS else "PRALP", "lmmmr", strict=True)
-    ):
+    names = _AROUND if width >= _ROOM_FOR_WORDS else [name[0] for name in _AROUND]
+    # The outer two labels are aligned left and right, to stay within the map's width. The others are centred.
+    for quarter, (name, anchor) in enumerate(zip(names, "lmmmr", strict=True)):
         x = left + 0.5 + (right - left - 1) * quarter / 4
         canvas.line([(x, bottom), (x, bottom + 4)])
         canvas.text((x, bottom + 17), name, anchor + "s")

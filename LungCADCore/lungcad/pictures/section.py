@@ -12,9 +12,11 @@ from lungcad.pictures.canvas import WHITE, Canvas, Spot
 from lungcad.scan import Grid, Scan
 
 LUNG_WINDOW_HU = (-1350.0, 150.0)
+"""The usual lung window: a level of -600 HU and a width of 1,500."""
 # Of an axial grid's axes (superior, posterior, left): the one that is cut, the one down and the one across.
 _AXES: dict[Plane, tuple[int, int, int]] = {"axial": (0, 1, 2), "coronal": (1, 0, 2), "sagittal": (2, 0, 1)}
 _SIDES: dict[Plane, str] = {"axial": "RLAP", "coronal": "RLSI", "sagittal": "APSI"}
+"""The patient's directions at the picture's left, right, top and bottom."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +41,7 @@ class Section:
 
     @cached_property
     def _voxels_per_unit(self) -> tuple[float, float]:
+        """Across and down the picture. It is negative along S, which runs up the picture."""
         _, down, across = _AXES[self.plane]
         steps = self.unit_mm / self._grid.spacing_mm
         return steps[across], -steps[down] if down == 0 else steps[down]
@@ -60,7 +63,8 @@ class Section:
         voxels = grid.to_axial(array).transpose(cut, down, across)
         if not 0 <= index[cut] < len(voxels):
             return np.full(size[::-1], outside, np.float32)
-        # The border lets values fade to `outside` where a crop ends. Pillow's pixel centres lie at halves.
+        # A border of 2 pixels lets values fade to `outside` where a crop ends. Indices shift by that border, and by a
+        # half since pillow's pixel centres lie at halves.
         plane = np.pad(voxels[int(index[cut])].astype(np.float32), 2, constant_values=outside)
         middle = index[[across, down]] + 2.5
         half = np.multiply(self._voxels_per_unit, self.size) / 2
@@ -82,6 +86,7 @@ class Section:
         spots = ((9, height / 2), (width - 9, height / 2), (width / 2, 10), (width / 2, height - 10))
         for spot, letter in zip(spots, _SIDES[self.plane], strict=True):
             canvas.text(spot, letter, "mm", colour=WHITE, size=11, halo=True)
+        # The longest round length that takes up no more than 2/7 of the picture's width.
         bar_mm = max(mm for mm in (0, 1, 2, 5, 10, 20, 50, 100) if mm <= width * self.unit_mm / 3.5)
         left, right, y = width - 10 - bar_mm / self.unit_mm, width - 10, height - 9
         canvas.fill((left - 1, y - 2, right + 1, y + 2), (0, 0, 0))

@@ -18,7 +18,9 @@ from lungcad.scan import Grid
 
 Figures = dict[str, Any]
 _ASKED_POINTS = 400
+"""How many random points of a simulated lung are asked for their lobe."""
 _NEAR_MM = 5.0
+"""A marked point within this distance of its fissure counts as a hit."""
 
 
 def atlas_alone(lungs: np.ndarray, grid: Grid, atlas: Atlas) -> list[Fissure]:
@@ -34,12 +36,14 @@ def atlas_alone(lungs: np.ndarray, grid: Grid, atlas: Atlas) -> list[Fissure]:
 
 def lobe_dice(found: np.ndarray, truth: np.ndarray) -> list[float]:
     """The Dice coefficient of each of the five lobes."""
+    # The confusion matrix of the six labels: 0 for no lobe, and 1 to 5.
     table = np.bincount((6 * found + truth).ravel(), minlength=36).reshape(6, 6)
     return (2 * table.diagonal() / (table.sum(axis=0) + table.sum(axis=1)).clip(1))[1:].tolist()
 
 
 def distances_mm(fissure: Fissure, points: np.ndarray) -> np.ndarray:
-    """From LPS points to the fissure's tangent plane beneath each."""
+    """The distance from each LPS point to the fissure, taken as flat near that point."""
+    # The height above the surface, over the length of its gradient (by central differences 1 mm wide).
     slopes = [fissure.above(points + step) - fissure.above(points - step) for step in np.eye(3) / 2]
     return np.abs(fissure.above(points)) / np.linalg.norm(slopes, axis=0)
 

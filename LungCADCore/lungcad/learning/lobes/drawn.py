@@ -19,13 +19,17 @@ from lungcad.phantom.trees import Branch, branches, draw_airways, draw_vessels
 from lungcad.scan import Grid, Scan
 
 _LATTICE_MM = 4.0
+"""The lungs and fissures are smooth, so they are computed on a lattice this coarse and then interpolated."""
 _MARGIN_MM = 14.0
+"""The soft tissue around the lungs."""
 _LUNG_HU, _BODY_HU = -860.0, 30.0
+"""Typical of normal lung at full inspiration, and of soft tissue."""
 _ML_PER_VESSEL = 1.2
+"""One vessel ends in each such volume of lung."""
 _VESSELS_CLEAR_MM = 3.0
 """How far from a fissure the vessels end."""
 _BREAK_MM = 20.0
-"""The scale of the holes in a fissure."""
+"""The scale of the holes in a fissure: the standard deviation of the blur that smooths their random field."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,7 @@ class DrawnChest:
 
 def draw_chest(reference: Reference, subject: Subject, style: Style, rng: np.random.Generator) -> DrawnChest:
     """The subject's lungs within soft tissue, each lobe with a bronchus, an artery and a vein of its own."""
+    # Every 17th voxel is enough to find the lungs' extent.
     lung = subject.lungs.to_lps(np.argwhere(reference.lungs)[::17])
     low, high = lung.min(axis=0) - _MARGIN_MM, lung.max(axis=0) + _MARGIN_MM
     lattice, grid = (_axial(low, high, mm) for mm in ([_LATTICE_MM] * 3, [style.slice_mm, *[style.pixel_mm] * 2]))
@@ -72,16 +77,19 @@ def draw_chest(reference: Reference, subject: Subject, style: Style, rng: np.ran
     values = np.full(grid.shape, _BODY_HU, np.float32)
     targets: dict[int, np.ndarray] = {}
     for side, names in FISSURES_OF_SIDE.items():
+        # A blur of 0.6 lattice steps removes the lattice's corners from the pleura.
         inside = resample(ndimage.gaussian_filter(shares[side], 0.6), positions) > 0.5
         above = {name: resample(above_mm[name], positions)[inside] for name in names}
         lobes[inside] = lobe_between(side, {name: mm > 0 for name, mm in above.items()})
         sheets, clear = np.zeros(inside.sum(), np.float32), np.ones(inside.sum(), bool)
         for name in names:
+            # The horizontal fissure exists only above the oblique one, which comes first.
             present = above[names[0]] > 0 if name != names[0] else True
             holes = ndimage.gaussian_filter(rng.standard_normal(lattice.shape, np.float32), _BREAK_MM / _LATTICE_MM)
             holes = resample(holes, positions)[inside]
             near = (np.abs(above[name]) < _VESSELS_CLEAR_MM) & present
             if near.any():
+                # The fissure is left out where the random field is lowest.
                 drawn = near & (holes > np.quantile(holes[near], style.missing))
                 sheets[drawn] += _sheet_hu(above[name][drawn], subject.fissures[name], canvas, style)
             clear &= ~near
@@ -99,6 +107,7 @@ def draw_chest(reference: Reference, subject: Subject, style: Style, rng: np.ran
 
 
 def _axial(low: np.ndarray, high: np.ndarray, spacing_mm: list[float]) -> Grid:
+    """An axial grid from one LPS corner to the other, with this spacing along (S, P, L)."""
     shape = np.ceil((high - low)[::-1] / spacing_mm).astype(int) + 1
     return Grid(tuple(shape.tolist()), low, np.diag(spacing_mm)[:, ::-1])
 
@@ -106,27 +115,35 @@ def _axial(low: np.ndarray, high: np.ndarray, spacing_mm: list[float]) -> Grid:
 def _axes(points: np.ndarray) -> np.ndarray:
     """Two directions along the plane through these points, and then its upward normal."""
     axes = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)[2]
+    # "Up" leans to the front, where the upper lobe lies, so that a steep oblique fissure gets the right sign too.
     return axes * np.sign(axes[2] @ [0, -0.3, 1])
 
 
 def _above(points: np.ndarray, nodes: np.ndarray) -> np.ndarray:
     """How far LPS nodes (..., 3) lie above the smooth surface through a fissure's points."""
     own, others = points @ _axes(points).T, nodes.reshape(-1, 3) @ _axes(points).T
+    # With this smoothing the spline passes near the points rather than through them, and does not ripple.
     heights = RBFInterpolator(own[:, :2], own[:, 2], smoothing=100.0)(others[:, :2])
     return (others[:, 2] - heights).reshape(nodes.shape[:-1]).astype(np.float32)
 
 
 def _sheet_hu(above_mm: np.ndarray, points: np.ndarray, canvas: Canvas, style: Style) -> np.ndarray:
-    """A thin sheet of soft tissue, as the scanner blurs it."""
+    """The HU that a thin sheet of soft tissue adds to the lung at these distances from it, as the scanner blurs it."""
+    # The blur along the sheet's normal. It spreads the sheet into a Gaussian whose area is contrast times thickness.
     blur_mm = np.linalg.norm(canvas.blur_mm * _axes(points)[2, ::-1])
     peak_hu = (_BODY_HU - _LUNG_HU) * style.fissure_mm / (np.sqrt(2 * np.pi) * blur_mm)
     return peak_hu * np.exp(-((above_mm / blur_mm) ** 2) / 2)
 
 
 def _trees(targets: dict[int, np.ndarray], top_mm: float) -> tuple[list[Branch], list[Branch]]:
-    """The vessels and the airways that fill each lobe, given points within it."""
+    """The vessels and the airways that fill each lobe, given the LPS points at which they should end.
+
+    The places and radii are chosen to look like an adult's: a trachea of radius 8 mm, and main bronchi of 5.5 mm.
+    """
     everywhere = np.vstack(list(targets.values()))
     centre, spread = everywhere.mean(axis=0), everywhere.std(axis=0)
+    # In standard deviations of the lungs' points, the carina lies 0.72 above their centre, and each hilum 0.2 above it
+    # and 0.45 to the side.
     carina = centre + spread * [0, 0, 0.72]
     hila = {side: centre + spread * [way * 0.45, 0, 0.2] for side, way in ((RIGHT, -1), (LEFT, 1))}
     vessels: list[Branch] = []
@@ -135,6 +152,9 @@ def _trees(targets: dict[int, np.ndarray], top_mm: float) -> tuple[list[Branch],
     for lobe in (RUL, RML, RLL, LUL, LLL):
         own, hilum = targets.get(lobe, everywhere[:0]), hila[SIDE_OF_LOBE[lobe]]
         if len(own) > 1:
+            # Half the points get an artery and a bronchus, and half a vein. By the law of `branches`, this radius at
+            # the root leaves 0.55 mm at the tips. The artery starts 9 mm in front of the hilum, and the vein 14 mm
+            # below it. The right upper lobe's bronchus leaves the main bronchus half way.
             radius_mm = 0.55 * (len(own) / 2) ** (1 / 2.7)
             vessels += branches(np.add(hilum, (0, -9, 0)), own[::2], radius_mm, 0.5)
             vessels += branches(np.add(hilum, (0, 0, -14)), own[1::2], radius_mm, 0.5)

@@ -17,6 +17,7 @@ from lungcad.scan import Grid
 
 FOLDER = Path(__file__).parent
 _HEIGHT_UNIT_MM = 0.1
+"""`traced.npz` stores heights in tenths of a millimetre."""
 
 Marks = dict[FissureName, np.ndarray]
 Traced = dict[FissureName, Fissure]

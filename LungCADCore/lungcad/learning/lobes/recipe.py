@@ -24,8 +24,11 @@ from lungcad.scan import Scan
 STYLES = (Style(), Style(noise_hu=60, fissure_mm=0.1, missing=0.5), Style(slice_mm=2.5, noise_hu=25)) * 3
 """One chest is drawn in each: plain; faint, half missing and at a low dose; and in thicker slices."""
 _FOLDS = 2
+"""The marked scans are measured in this many groups, each by a network that was trained without it."""
 _THIN_MM = 1.5
+"""Scans with slices closer than this are reported apart."""
 _RECIPE = ("learning/lobes/fitting.py", "learning/lobes/voting.py", "lungs/votes.py", "lungs/volume.py")
+"""The files that the model depends on. After a change to their code, it must be rebuilt."""
 _CREDIT = (
     "Chests from The Cancer Imaging Archive: see NOTICE. Fissure points from "
     "Resources/LungLobeAtlasData of the Chest Imaging Platform (acil-bwh/ChestImagingPlatform). All or portions of "

@@ -13,7 +13,7 @@ from lungcad.lungs.fissure import FissureName
 from lungcad.scan import Grid
 
 _STRIDE = 4
-"""Of the reference lungs' half-millimetre voxels."""
+"""Only every fourth of the reference lungs' half-millimetre voxels is kept, along each axis."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +43,7 @@ def read_subjects(folder: Path) -> tuple[Reference, list[Subject]]:
     """Read `reference_lungs.nrrd` and `points.csv`."""
     image, box = sitk.ReadImage(folder / "reference_lungs.nrrd"), (slice(None, None, _STRIDE),) * 3
     reference = Reference(sitk.GetArrayViewFromImage(image)[box].copy(), Grid.of(image).crop(box))
+    # Every 29th voxel is enough for a lung's mean and spread.
     voxels = {side: np.argwhere(reference.lungs == side)[::29] for side in (RIGHT, LEFT)}
     by_subject: dict[int, list[dict[str, str]]] = {}
     with (folder / "points.csv").open(encoding="utf-8", newline="") as file:
@@ -50,6 +51,7 @@ def read_subjects(folder: Path) -> tuple[Reference, list[Subject]]:
             by_subject.setdefault(int(row["subject"]), []).append(row)
     subjects = []
     for rows in by_subject.values():
+        # Each point is listed in the subject's frame and in the reference's. Least squares recovers the affine map.
         own, fitted = (np.array([[float(row[start + a]) for a in "xyz"] for row in rows]) for start in ("", "ref_"))
         affine = np.linalg.lstsq(np.c_[np.ones(len(rows)), reference.grid.to_index(fitted)], own, rcond=None)[0]
         lungs = Grid(reference.grid.shape, affine[0], affine[1:])

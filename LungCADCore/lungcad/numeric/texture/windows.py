@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 
 _PIXELS_AT_ONCE = 2**16
+"""How many pixels of windows are copied at a time: few enough to stay in a processor's cache."""
 
 
 @dataclass(frozen=True, eq=False)

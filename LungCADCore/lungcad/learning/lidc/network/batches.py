@@ -17,7 +17,7 @@ from lungcad.learning.lidc.network.scenes import Background
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 NODULES, EMPTY, DECOYS = 40, 6, 18
-"""The views of one step, in this order."""
+"""How many of a step's 64 views show a nodule, a random place without one, and a decoy. They come in this order."""
 
 
 class Batch(NamedTuple):
@@ -39,7 +39,7 @@ class Batches:
     decoys: Sequence[tuple[Background, Decoy]]
 
     def make(self, order: tuple[np.random.Generator, np.ndarray]) -> Batch:
-        """A batch from its own generator, with the decoys of these numbers."""
+        """One step's views. `order` holds the step's own random generator, and the numbers of the decoys to show."""
         rng, chosen = order
         channels, inside, scored, present = zip(*(self.examples.nodule(rng) for _ in range(NODULES)), strict=True)
         empty = [self.examples.no_nodule(rng) for _ in range(EMPTY)]
@@ -50,7 +50,7 @@ class Batches:
 
 
 def on_spare_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """`work` for each item in order, a few items ahead of the caller, in processes that share the training data."""
+    """Yield `work(item)` for each item in order. Other processes, which share the data, work a few items ahead."""
     workers = cpu_count() - 1
     with threadpool_limits(1):
         yield from DataLoader(_Work(work), None, sampler=items, num_workers=workers, collate_fn=_as_it_is)
@@ -65,4 +65,5 @@ class _Work(Dataset[Any]):
 
 
 def _as_it_is(result: Any) -> Any:
+    """Keeps the `DataLoader` from converting a result to tensors."""
     return result

@@ -9,9 +9,13 @@ from lungcad.learning.lidc.network.unet import UNet
 from lungcad.learning.muon import orthogonal
 
 _KERNEL_RATE, _OTHER_RATE = 0.012, 0.004
+"""The peak learning rates of Muon and of Adam."""
 _WEIGHT_DECAY = 0.02
+"""Each step shrinks the kernels by this share of the learning rate."""
 _MOMENTUM = 0.93
+"""Muon's running mean of the gradient keeps this share of its value each step."""
 _PRESENCE_WEIGHT = 0.35
+"""The weight of the presence's loss, where the outline's has 1."""
 
 
 class Trainer:
@@ -22,12 +26,13 @@ class Trainer:
         self._device = "cuda" if torch.cuda.is_available() else "cpu"
         self.network = UNet().to(self._device, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
         named = dict(self.network.named_parameters())
+        # Muon is meant for the large inner kernels. The two small output layers, and all vectors, go to Adam.
         hidden = {name for name, values in named.items() if values.ndim == 5 and values.numel() > 1000}
         self._kernels = [(values, torch.zeros_like(values)) for name, values in named.items() if name in hidden]
         self._adam = torch.optim.Adam([values for name, values in named.items() if name not in hidden])
 
     def step(self, batch: Batch, rate: float) -> np.ndarray:
-        """Learn from a batch, at this share of the peak rate. Returns the network's belief in each of its decoys."""
+        """Learn from a batch, at this share of the peak rate. Returns each decoy's presence, from 0 to 1."""
         channels, inside, scored, present = (part.to(self._device).float() for part in batch[:4])
         logits, presence = self.network.train()(channels, NODULES)
         loss = outline_loss(logits, inside, scored) + _PRESENCE_WEIGHT * presence_loss(presence, present)
@@ -45,6 +50,7 @@ class Trainer:
             assert kernel.grad is not None
             velocity.lerp_(kernel.grad, 1 - _MOMENTUM)
             kernel.mul_(1 - rate * _KERNEL_RATE * _WEIGHT_DECAY)
+            # Nesterov's momentum: step along a mix of the gradient and its running mean, made orthogonal.
             kernel.sub_(orthogonal(kernel.grad.lerp(velocity, _MOMENTUM)), alpha=rate * _KERNEL_RATE)
 
 
@@ -62,6 +68,8 @@ def outline_loss(logits: torch.Tensor, inside: torch.Tensor, scored: torch.Tenso
 
     found = logits.sigmoid()
     size = total(inside)
+    # This is 1 - 2 sum(found * inside) / (sum(found^2) + sum(inside^2)), the soft Dice loss. The 1 avoids 0 / 0.
     dice = total((found - inside) ** 2) / (total(found**2) + total(inside**2) + 1)
+    # The cross entropy for each voxel of the nodule. Adding 300 voxels keeps a tiny one from outweighing the rest.
     entropy = total(cross_entropy(logits, inside, reduction="none")) / (size + 300)
     return (dice + 0.15 * entropy).mean()

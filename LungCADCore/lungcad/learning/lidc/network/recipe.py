@@ -16,22 +16,23 @@ _CODE = (
     "nodule/outline/view.py",
     "nodule/search/spots.py",
 )
+"""The files that the network's weights depend on. After a change to their code, it must be trained again."""
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """The steps of each stage."""
+    """How many training steps each stage takes."""
 
     first: int = 6000
-    """On the patients that are never tested, against the search's spots."""
+    """The first stage uses only patients outside the test folds. Its decoys are the search's spots."""
     second: int = 11500
-    """The same, and against what the network made of random clicks, while the learning rate begins to fall."""
+    """The second adds, as decoys, what the network outlined after random clicks. The learning rate begins to fall."""
     last: int = 3500
-    """For each network, with all the patients that it may see, while the learning rate falls to zero."""
+    """The last runs once for each network, on all the patients that it may see. The learning rate falls to zero."""
 
     @property
     def digest(self) -> str:
-        """Of this schedule, and of the code that makes the examples and the network."""
+        """The digest of this schedule, and of the code that makes the examples and the network."""
         return recipe_digest(_CODE, self)
 
 

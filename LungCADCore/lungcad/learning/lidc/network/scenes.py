@@ -12,7 +12,9 @@ from lungcad.nodule.outline.network import WINDOW_HU
 from lungcad.numeric.masks import bounding_box
 
 _CLEARANCE_MM = 7.0
+"""A place that should hold no nodule lies at least this far from every marked voxel."""
 _KEPT_PLACES = 20_000
+"""How many places of each kind a chest keeps, to limit memory."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,28 +54,35 @@ class Outlined:
     marked: np.ndarray
     """Every voxel that any reader put in any nodule."""
     agreement: float = 1.0
-    """The presence that the network should give it."""
+    """The presence that the network should give it: less than 1 if few readers marked it."""
 
     @cached_property
     def plain(self) -> np.ndarray:
+        """The image with its nodules painted out."""
         return surroundings.paint_out(self.hu, self.marked)
 
     @cached_property
     def is_free(self) -> bool:
-        """Whether it touches no wall, so that it can be lifted out whole."""
+        """Whether it touches no wall, so that it can be lifted out: 85% of what is painted over it is aerated lung."""
         return bool(np.percentile(self.plain[self.marked], 85) < -600)
 
     @cached_property
     def lesion(self) -> Lesion:
+        """The nodule lifted out of its slab, with five slices added at each end in which it fades away."""
         alpha = surroundings.opacity(self.hu, self.plain)
         alpha = surroundings.fade_out(alpha, 5, self.spacing_mm[0], np.random.default_rng(0))
         inside, box = np.pad(self.inside, ((5, 5), (0, 0), (0, 0))), bounding_box(alpha != 0)
         return Lesion(np.pad(alpha[box], 1), np.pad(inside[box], 1).astype(np.float32), self.spacing_mm)
 
     def continued(self, rng: np.random.Generator, with_nodule: bool = True) -> "Outlined":
-        """A slab with lung added above and below. Without its nodule, it shows that the seams signal nothing."""
+        """A slab with lung added above and below.
+
+        Views of the same slab without its nodule keep the network from taking the seams for a sign of one.
+        """
         step_mm = self.spacing_mm[0]
+        # Add at least 14 mm at each end, and enough for 38 mm in all: a click's first view is 35 mm high.
         slices = int(np.ceil(max(14.0, 19 - len(self.hu) * step_mm / 2) / step_mm))
+        # The added lung drifts sideways by about 0.35 mm for each mm of height.
         hu = surroundings.continue_lung(self.plain, slices, rng.normal(0, 0.35, 2) * step_mm / self.spacing_mm[1])
         inside = np.pad(self.inside & with_nodule, ((slices, slices), (0, 0), (0, 0)))
         if with_nodule:
@@ -83,7 +92,7 @@ class Outlined:
         return replace(self, hu=hu, inside=inside, marked=inside)
 
     def turned(self, angle: float) -> "Outlined":
-        """The image turned in its plane."""
+        """The image rotated in its plane by an angle in radians; or as it was, if that would lose a tiny outline."""
         hu, inside = np.split(turn(np.concatenate([self.hu, self.inside]), angle), 2)
         return replace(self, hu=hu, inside=inside) if (inside >= 0.5).any() else self
 
@@ -101,6 +110,7 @@ class Background:
     @cached_property
     def places_pos(self) -> dict[str, np.ndarray]:
         """Positions in the lung, on its vessels, on the pleura, and in the organs and chest wall next to it."""
+        # Voxels about 1.6 mm apart are enough to choose places from.
         strides = np.maximum(np.round(1.6 / self.spacing_mm), 1).astype(int)
         hu, lung, marked = (a[:: strides[0], :: strides[1], :: strides[2]] for a in (self.hu, self.lung, self.marked))
         step_mm = strides * self.spacing_mm
@@ -109,6 +119,7 @@ class Background:
             return ndimage.maximum_filter(mask, 2 * np.ceil(reach_mm / step_mm).astype(int) + 1)
 
         clear = ~near(marked, _CLEARANCE_MM)
+        # Within the lung, what is above -450 HU is mostly vessel. An organ is soft tissue within 25 mm of the lung.
         kinds = {
             "lung": lung,
             "vessel": lung & (hu > -450),
@@ -121,6 +132,7 @@ class Background:
         return {kind: np.array(np.unravel_index(at, hu.shape)).T * step_mm for kind, at in kept.items()}
 
     def place(self, kind: str, rng: np.random.Generator) -> np.ndarray:
+        """A random position of one kind of `places_pos`, moved by up to half a millimetre along each axis."""
         places_pos = self.places_pos[kind]
         return places_pos[rng.integers(len(places_pos))] + rng.uniform(-0.5, 0.5, 3)
 
@@ -135,7 +147,7 @@ def windowed(hu: np.ndarray) -> np.ndarray:
 
 
 def turn(slices: np.ndarray, angle: float) -> np.ndarray:
-    """Slices turned about their middle."""
+    """Slices rotated about their middle by an angle in radians. The corners are filled by mirroring."""
     cos, sin, aspect = np.cos(angle), np.sin(angle), slices.shape[1] / slices.shape[2]
     matrix = torch.tensor([[[cos, -sin * aspect, 0], [sin / aspect, cos, 0]]], dtype=torch.float32)
     values = torch.from_numpy(slices.astype(np.float32))[None]

@@ -1,4 +1,7 @@
-"""The boundary networks: one for each test fold, and the shipped one. All continue from one base network."""
+"""Training the boundary networks: one for each test fold, and the shipped one.
+
+All three continue from one base network, which has seen neither fold. That saves training each from the start.
+"""
 
 import copy
 from dataclasses import asdict
@@ -24,9 +27,11 @@ from lungcad.nodule.outline.network import prepare_weights
 from lungcad.progress import Stages
 
 _WARM_UP_STEPS = 200
+"""The learning rate rises evenly to its peak over the first steps."""
 _LAST_RATE = 0.4
 """The share of the peak learning rate from which the last stage starts."""
 _EVERYONE = {None, *FOLDS}
+"""All the folds. The patients of the fold None are never tested."""
 
 
 def train_networks(
@@ -62,7 +67,7 @@ class _Course:
         self._rng = np.random.default_rng(0)
 
     def add_decoys(self, network: UNet | None) -> None:
-        """Add what a network makes of random clicks, or without one the search's spots."""
+        """Add what the network outlines after random clicks. Before there is a network, add the search's spots."""
         mines = self._sources.mines
         model = BoundaryModel(prepare_weights(export_weights(network)), "") if network else None
         found = on_spare_cores(partial(_mined, mines, model), list(enumerate(self._rng.spawn(len(mines)))))
@@ -90,6 +95,7 @@ def _mined(mines: list[Mine], model: BoundaryModel | None, order: tuple[int, np.
 
 
 def save_network(network: UNet, path: Path, schedule: Schedule, held_out_dice: float | None = None) -> None:
+    """Write a model file, whose header holds the recipe's digest and the Dice of the test networks."""
     header = {
         "name": "Learned boundary",
         "settings": asdict(schedule),

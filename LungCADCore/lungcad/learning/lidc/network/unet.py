@@ -10,9 +10,11 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 from lungcad.nodule.outline.network import CHANNELS, VIEW, decode, encode, probe_input, unfold
 
 FINE, MIDDLE, COARSE, LAST = 32, 48, 96, 16
+"""The channels at 16, 8 and 4 cells a side, and in the last hidden layer. A cell holds 2 x 2 x 2 voxels at first."""
 
 
 def _block(channels_in: int, channels_out: int, size: int) -> nn.Module:
+    """A convolution, batch normalisation and ReLU. Size 3 keeps the resolution, and size 2 halves it."""
     convolution = nn.Conv3d(channels_in, channels_out, size, stride=4 - size, padding=size - 2, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm3d(channels_out), nn.ReLU(inplace=True))
 
@@ -29,9 +31,11 @@ class UNet(nn.Module):
         self.layers["down1"] = _block(MIDDLE, COARSE, 2)
         self.layers["up0"] = nn.ConvTranspose3d(COARSE, MIDDLE, 2, 2)
         self.layers["up1"] = nn.ConvTranspose3d(MIDDLE, FINE, 2, 2)
+        # Each output cell has 8 channels: the log odds of its 2 x 2 x 2 voxels.
         self.layers["direct"] = nn.Conv3d(FINE, 8, 1)
         self.layers["inside"] = nn.Conv3d(LAST, 8, 1)
         self.presence = nn.Linear(COARSE, 1)
+        # Start by calling 5% of a view inside (log odds of -3), since most of it lies outside the nodule.
         nn.init.constant_(self.layers["inside"].bias, -3.0)
 
     def forward(self, channels: torch.Tensor, outlined: int) -> tuple[torch.Tensor, torch.Tensor]:
@@ -41,8 +45,9 @@ class UNet(nn.Module):
             return self.layers[name](x)
 
         fine, middle, coarse = encode(channels.permute(0, 4, 1, 2, 3), layer)
-        # Cut with the channels last, the gradient keeps that layout, which is much faster.
+        # Taking the first views with the channels last keeps the gradient in that memory layout, which is much faster.
         inside = decode(*(x.movedim(1, -1)[:outlined].movedim(-1, 1) for x in (fine, middle, coarse)), layer)  # type: ignore[call-arg]
+        # The presence is read from the mean of the eight coarse cells around the view's centre.
         return inside.permute(0, 2, 3, 4, 1), self.presence(coarse[:, :, 1:3, 1:3, 1:3].mean(dim=(2, 3, 4)))[:, 0]
 
 
