@@ -31,3 +31,14 @@ def largest_object(mask: np.ndarray) -> np.ndarray:
 def dice(one: np.ndarray, other: np.ndarray) -> float:
     """The Dice overlap. It is 0 for two empty masks, so that a refusal to outline counts as a miss."""
     return float(2 * (one & other).sum() / (one.sum() + other.sum())) if one.any() else 0.0
+
+
+def deepest_voxel(mask: np.ndarray, spacing_mm: ArrayLike) -> np.ndarray:
+    """The index of the voxel that lies furthest inside a mask. What lies beyond the array counts as outside."""
+    depth_mm = ndimage.distance_transform_edt(np.pad(mask, 1), spacing_mm)
+    return np.subtract(ndimage.maximum_position(depth_mm), 1)
+
+
+def marked_by_half(bits: np.ndarray, readers: int) -> np.ndarray:
+    """The voxels that at least half of the readers marked, where each bit of a voxel is one reader's mark."""
+    return 2 * np.bitwise_count(bits) >= readers

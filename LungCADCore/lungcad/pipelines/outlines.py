@@ -7,6 +7,7 @@ import SimpleITK as sitk
 
 from lungcad.errors import InputError
 from lungcad.nodule.outline.imported import separate_outlines
+from lungcad.numeric.masks import marked_by_half
 from lungcad.pipelines.inputs import MaskFile
 from lungcad.scan import Grid, Point, Scan
 from lungcad.scan.reading import NamedMask, read_outlines, read_segmentation
@@ -63,4 +64,4 @@ def consensus(image: sitk.Image, readers: int) -> sitk.Image:
     values = sitk.GetArrayViewFromImage(image)
     if int(values.max()) >> readers:
         raise InputError(f"The mask has values beyond the bits of its n_readers, {readers}.")
-    return Grid.of(image).image(2 * np.bitwise_count(values) >= readers)
+    return Grid.of(image).image(marked_by_half(values, readers))

@@ -5,11 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
-from scipy import ndimage
 
 from lungcad.errors import InputError
 from lungcad.learning.feature_tables import require_files
-from lungcad.numeric.masks import bounding_box
+from lungcad.numeric.masks import bounding_box, deepest_voxel
 from lungcad.pipelines.inputs import MaskFile
 from lungcad.pipelines.outlines import consensus, pieces_of
 from lungcad.scan import Grid, Point, Scan
@@ -60,8 +59,7 @@ class NoduleCase:
         outline = self.read_consensus(scan)
         grid, inside = Grid.of(outline), sitk.GetArrayViewFromImage(outline)
         box = bounding_box(inside)
-        depth = ndimage.distance_transform_edt(np.pad(inside[box], 1), grid.spacing_mm)
-        left, posterior, superior = grid.crop(box).to_lps(np.array(ndimage.maximum_position(depth)) - 1).tolist()
+        left, posterior, superior = grid.crop(box).to_lps(deepest_voxel(inside[box], grid.spacing_mm)).tolist()
         return left, posterior, superior
 
     def read_consensus(self, scan: Scan | None = None) -> sitk.Image:

@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
-from scipy import ndimage
 
 from lungcad.errors import InputError
 from lungcad.learning.lidc.data import CHEST_FOLDS, WHOLE_CHEST, in_test_share
@@ -12,6 +11,7 @@ from lungcad.learning.originals.annotations import RATINGS, AnnotatedSeries, Ann
 from lungcad.learning.originals.archive import Archived, copy_files, read_series
 from lungcad.learning.originals.chests import TEST_CHESTS, TRAINING_CHESTS, write_image
 from lungcad.learning.originals.grouping import MOST_READERS, group_outlines
+from lungcad.numeric.masks import deepest_voxel, marked_by_half
 from lungcad.progress import Progress, unwatched
 from lungcad.scan import Scan
 from lungcad.tables.table import write_table
@@ -23,8 +23,9 @@ COLUMNS = (
 _TRAINING_CHESTS = 12
 """Training holds its chests in memory. The shipped networks had as many."""
 _SLAB_PIXELS = 18
+"""A slab has this many pixels beside the readers' outlines, and no slice beyond them."""
 _VOLUME_MM = 30.0
-"""A slab has that many pixels beside the outlines and no slice beyond them. A volume has this much all round."""
+"""A volume has this much room around the outlines in every direction."""
 Reading = tuple[Annotation, np.ndarray]
 """An annotation with the indices of its voxels."""
 
@@ -74,7 +75,8 @@ def prepare_nodules(dicom: Path, database: Path, out: Path, progress: Progress =
         else:
             if patient == WHOLE_CHEST:
                 copy_files(archived.files, out / "scans" / patient)
-            elif patient in homes and not any(map(_why_unusable, nodules)):  # else a nodule would count as a false mark
+            # A chest with an unusable nodule is not kept, since finding that nodule would count as a false mark.
+            elif patient in homes and not any(map(_why_unusable, nodules)):
                 write_image(archived.scan.image, out / homes[patient] / f"{patient}.nrrd")
             for readings in nodules:
                 name = f"{patient}_a{readings[0][0].number:04}"
@@ -127,9 +129,9 @@ def _cut(scan: Scan, readings: Sequence[Reading], folder: Path, table: str, name
     write_image(crop.image, folder / files["image"])
     write_image(crop.grid.image(bits), folder / files["mask"])
 
-    consensus = 2 * np.bitwise_count(bits) >= len(readings)
-    depth_mm = ndimage.distance_transform_edt(np.pad(consensus, 1), crop.grid.spacing_mm)
-    click = crop.grid.to_lps(np.subtract(ndimage.maximum_position(depth_mm), 1)).round(3).tolist()
+    consensus = marked_by_half(bits, len(readings))
+    click = crop.grid.to_lps(deepest_voxel(consensus, crop.grid.spacing_mm)).round(3).tolist()
+    # LIDC-IDRI rates suspicion from 1 to 5, and 3 is "indeterminate".
     malignancy = np.median([one.ratings["malignancy"] for one, _ in readings])
     return {
         "nodule_id": name,

@@ -9,7 +9,7 @@ from scipy import ndimage
 from lungcad.learning.lidc.data import Lidc, Rated
 from lungcad.learning.lidc.findings import Clicker, whole
 from lungcad.learning.markdown import table
-from lungcad.numeric.masks import dice
+from lungcad.numeric.masks import dice, marked_by_half
 from lungcad.numeric.regions import object_nearest
 
 _PAIRS = 2
@@ -89,9 +89,7 @@ def _threshold_dice(nodule: Rated) -> float:
 
 def _reader_dice(nodule: Rated) -> float:
     others = (nodule.bits & ~np.uint8(1 << reader) for reader in range(nodule.readers))
-    return float(
-        np.mean([dice(nodule.bits != rest, 2 * np.bitwise_count(rest) >= nodule.readers - 1) for rest in others])
-    )
+    return float(np.mean([dice(nodule.bits != rest, marked_by_half(rest, nodule.readers - 1)) for rest in others]))
 
 
 def _refusals(volumes: Sequence[Rated], clickers: Sequence[Clicker]) -> str:
