@@ -1,10 +1,10 @@
-"""How long work reports. A caller cancels it by raising from its `Progress`."""
+"""How long jobs report their progress. A caller cancels a job by raising an exception from its `Progress`."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 Progress = Callable[[int, int], None]
-"""Told how many of how many pieces are done."""
+"""A function that is called with (pieces done, pieces in all)."""
 Stages = Callable[[str], AbstractContextManager[Progress]]
 """Opens a named stage of a long job, and gives the function that is told its progress."""
 

@@ -1,4 +1,4 @@
-"""Work on several cores. numpy, SciPy and SimpleITK release Python's lock in their loops, so threads suffice."""
+"""Work on several cores. numpy, SciPy and SimpleITK release the GIL in their loops, so threads are enough."""
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
@@ -11,7 +11,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MOST_THREADS = 8
-"""More would mostly wait for the lock, and each holds its own piece of the scan in memory."""
+"""More threads would mostly wait for the GIL, and each holds its own piece of the scan in memory."""
 
 
 def thread_count() -> int:

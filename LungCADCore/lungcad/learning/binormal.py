@@ -1,4 +1,8 @@
-"""The binormal ROC curve, TPF = Phi(a + b * Phi^-1(FPF)), by maximum likelihood on the order of the scores."""
+"""The binormal ROC curve, TPF = Phi(a + b * Phi^-1(FPF)), by maximum likelihood on the order of the scores.
+
+Phi is the normal distribution function, and TPF and FPF are the true- and false-positive fractions. The area under the
+curve is Az = Phi(a / sqrt(1 + b^2)).
+"""
 
 import math
 from dataclasses import dataclass
@@ -40,6 +44,7 @@ def fit_binormal(malignant: ArrayLike, scores: ArrayLike) -> Binormal:
     (a, log_b), covariance = fit
     b = math.exp(log_b)
     norm = math.hypot(1, b)
+    # Az's standard error follows from its gradient in (a, log b), by the delta method.
     gradient = _density(a / norm) * np.array([1 / norm, -a * b**2 / norm**3])
     return Binormal(float(ndtr(a / norm)), math.sqrt(gradient @ covariance @ gradient), float(a), b)
 
@@ -82,10 +87,12 @@ def _log_likelihood(counts: np.ndarray, parameters: np.ndarray) -> float:
 def _maximum_likelihood(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     """(a, log b) and their covariance, or None where the likelihood has no maximum."""
     totals = counts.sum(axis=1, keepdims=True)
+    # Start from b = 1 and the normal deviates of the cumulative shares. The added half keeps those finite.
     benign_z, malignant_z = ndtri((counts.cumsum(axis=1)[:, :-1] + 0.5) / (totals + 1))
     a = np.mean(benign_z - malignant_z)
     parameters = np.r_[a, 0.0, (benign_z + malignant_z + a) / 2]
     likelihood = _log_likelihood(counts, parameters)
+    # Fisher scoring: Newton's method with the expected information. Each step is halved until the likelihood rises.
     for _ in range(100):
         probabilities, derivatives = _probabilities(parameters)
         derivatives = derivatives.reshape(-1, len(parameters))

@@ -22,11 +22,13 @@ from lungcad.tables.table import write_table
 
 FILES = ("roc.png", "calibration.png", "calibration.csv", "scores.csv")
 _RESAMPLES = 1000
+"""Of the bootstrap over patients."""
 _LEAST_DEFINED = 0.95
-"""A figure gets no interval if more of the resamples than the interval's own tails cannot give it."""
+"""A figure gets an interval only if this share of the resamples can give it. More gaps could hide both of its tails."""
 _MOST_LOG_ODDS = 20.0
 """Beyond this a score is 0 or 1 to nine digits, and only its sign can mean anything."""
 _MOST_BINS, _LEAST_IN_BIN = 10, 20
+"""Of the calibration curve: deciles, or fewer bins if each would hold under 20 samples."""
 _CALIBRATION = ("brier", "calibration_intercept", "calibration_slope")
 
 
@@ -123,6 +125,7 @@ def _calibration(truth: np.ndarray, log_odds: np.ndarray) -> tuple[float, float,
         intercept = optimize.brentq(lambda shift: expit(log_odds + shift).mean() - truth.mean(), -reach, reach)
         # Where the classes' scores do not overlap, the likelihood rises with the slope for ever.
         if log_odds[truth].min() < log_odds[~truth].max() and log_odds[~truth].min() < log_odds[truth].max():
+            # So large a C turns the penalty off.
             slope = LogisticRegression(C=1e9, solver="newton-cholesky").fit(log_odds[:, None], truth).coef_.item()
     return brier, intercept, slope
 

@@ -1,7 +1,8 @@
 """Columns that give the outcome away without measuring anything: identifiers, row numbers and copies of the outcome.
 
-Tables are usually sorted by class, and IDs are handed out in that order, so a classifier that sees one reaches an
-AUC of 1 on noise. A heading in any language can hide one, so the values are judged as well as the heading.
+Tables are usually sorted by class, and IDs are handed out in that order, so a classifier that sees one reaches an AUC
+of 1 on noise. A heading in any language can hide one, so the values are judged as well as the heading. The thresholds
+are our own choice.
 """
 
 import re
@@ -26,14 +27,19 @@ _RISK_FACTOR = re.compile(r"\b(history|hx|family|prior|previous)\b")
 _IN_ORDER = 0.9
 """The share of a row number's steps that go one way. It may start again in each class, or from each source."""
 _LEAST_VALUES = 8
-"""Chance puts 8 measurements in order once in 20,000 tables."""
+"""Fewer distinct values are never taken for a numbering. Chance puts 8 in order once in 20,000 tables."""
 _NUMBERS_PER_VALUE = 1.5
-"""Row numbers fill their range, but for rows that were deleted. Counts that never repeat are spread far wider."""
+"""The widest median gap between row numbers, some of which may be deleted. Measured counts lie much further apart."""
 _CODE_DIGITS = 5
+"""Whole numbers this long, of about equal length and one to a row or patient, are taken for record numbers."""
 _MOST_CODES = 10
+"""A column with no more distinct values than this may be the outcome in another code."""
 _AGREEMENT = 0.95
+"""It is one, if its codes predict this share of each class on average."""
 _EXPLAINED_VARIANCE = 0.98
+"""A column is also a copy of the outcome if the class explains this share of its variance."""
 _MOST_DISTINCT_RATINGS = 0.75
+"""A column that parts the classes is taken for a rating if it has at most this many distinct values for each row."""
 
 
 def giveaway(heading: str, values: np.ndarray, classes: np.ndarray, patients: np.ndarray | None) -> str | None:

@@ -10,6 +10,7 @@ from scipy import special
 from lungcad.errors import InputError
 
 Z_95 = special.ndtri(0.975)
+"""1.96: the standard errors to each side of a 95% interval."""
 
 
 @dataclass(frozen=True)
@@ -70,12 +71,16 @@ def checked_scores(malignant: ArrayLike, scores: ArrayLike) -> tuple[np.ndarray,
 
 
 def _share_below(values: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """For each value, the share of `others` below it. A tie counts half."""
     ordered = np.sort(others)
     return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")) / (2 * len(ordered))
 
 
 def _influence(malignant: ArrayLike, scores: ArrayLike, patients: ArrayLike | None) -> tuple[float, np.ndarray]:
-    """The AUC, and each patient's term of its standard error."""
+    """The AUC, and a term for each patient. The root of the terms' summed squares is the AUC's standard error.
+
+    Each nodule outranks some share of the other class. A patient's term sums how far those shares lie from the AUC.
+    """
     truth, values = checked_scores(malignant, scores)
     area = auc(truth, values)
     patient = np.arange(len(truth)) if patients is None else np.unique(np.asarray(patients), return_inverse=True)[1]

@@ -7,10 +7,12 @@ from collections.abc import Iterable
 from lungcad.errors import InputError
 
 _TYPOGRAPHY = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " ", "\u2019": " ", "'": " "})
+"""Makes a typeset minus plain, and turns the spaces and apostrophes that group thousands into ordinary spaces."""
 _FORMS = {
     mark: re.compile(rf"[+-]?(?=[{mark}]?\d)(\d*|[1-9]\d{{0,2}}([{group} ]\d{{3}})+)([{mark}]\d*)?([eE][+-]?\d+)?")
     for mark, group in (".,", ",.")
 }
+"""The pattern of a number under each decimal mark. The other mark, or a space, may group its thousands."""
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
@@ -30,7 +32,8 @@ def parse_number(text: str, mark: str | None) -> float:
     marks = _possible_marks(text)
     if not marks:
         raise ValueError("is not a number")
-    # A lone 1.234 among decimal commas may as well be a pasted decimal, so only the fraction is ever inferred.
+    # 1.234 could be a fraction or a thousand. It is a fraction if its neighbours use that decimal mark. It is never
+    # taken for a thousand, since among decimal commas it may be a fraction that was pasted in.
     if len(marks) == 2 and len(re.findall("[.,]", text)) == 1:
         if mark is None or mark not in text:
             raise ValueError("may be a fraction or a thousand. Write it without grouping, or add a 0 to the decimals")

@@ -25,9 +25,11 @@ YES_NO = {
 }
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_ROWS = 50
+"""Titles and notes may come before the header, which is sought among this many rows."""
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
 _NEGATIVE = re.compile(r"-\d+([.,]\d+)?")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+"""A spreadsheet may run a cell that starts so. Such text is written with an apostrophe in front."""
 
 T = TypeVar("T")
 

@@ -1,4 +1,4 @@
-"""A nodule made ready to be outlined again and again, each time with other weights of the contour."""
+"""A nodule prepared once, so that it can be outlined quickly with many different weights of the contour."""
 
 from dataclasses import dataclass, replace
 
@@ -23,7 +23,7 @@ _MARGIN_MM = 20
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """What no weight changes: a crop of the axial scan, the contour's start in it, and the readers' outline."""
+    """All that does not depend on the weights: a crop of the axial scan, the contour's start, and the true outline."""
 
     case: NoduleCase
     scan: Scan
@@ -76,9 +76,9 @@ def prepare_trial(method: Method, case: NoduleCase, scan: Scan) -> Trial | None:
 
 
 def _inner_slices(truth: np.ndarray) -> slice:
-    """All slices but an end of the image that the nodule reaches, where the image stops a contour whatever its weights.
+    """The slices on which to judge Dice: all but a first or last one that the nodule reaches.
 
-    A nodule that has no other slices keeps them.
+    There the end of the image stops the contour, whatever its weights. A nodule with no other slices keeps them.
     """
     inner = slice(int(truth[0].any()), len(truth) - int(truth[-1].any()))
     return inner if truth[inner].any() else slice(None)

@@ -31,7 +31,7 @@ _SEARCHED = ("continuity", "curvature", "gradient", "balloon", "mask")
 
 @dataclass(frozen=True)
 class Judging:
-    """What a search raises. `space` names the features that classification may use."""
+    """How a set of weights is judged. `space` names the features that classification may use."""
 
     merit: Literal["classification", "dice"] = "classification"
     method: Method = "paper"
@@ -91,6 +91,7 @@ def search_weights(
         simplex = np.vstack([first, first + np.diag(np.maximum(0.4 * np.abs(first), 0.3))])
         # Only the balloon may be negative, which makes it pull inwards.
         bounds = [(None if name == "balloon" else 0, None) for name in _SEARCHED]
+        # Stop early once the corners agree within 0.02 in every weight, and within 0.001 in Dice or AUC.
         options = {"initial_simplex": simplex, "maxfev": evaluations, "xatol": 0.02, "fatol": 1e-3}
         optimize.minimize(cost, first, method="Nelder-Mead", bounds=bounds, options=options)
     found = max(tried, key=tried.__getitem__)

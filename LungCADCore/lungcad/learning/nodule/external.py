@@ -72,7 +72,8 @@ def _notes(samples: NoduleSamples, model: ScoreModel, scores: np.ndarray) -> lis
     trained_on = model.about.get("settings", {}).get("outline")
     if trained_on and samples.outline and trained_on != samples.outline:
         notes.append(f'The model was trained on "{trained_on}" outlines, and these are "{samples.outline}" ones.')
-    # A model keeps its training nodules' scores. Only values that occur once, away from 0 and 1, can tell a nodule.
+    # A model keeps its training nodules' scores, so a score that recurs to 12 digits betrays a training nodule. That
+    # holds only for scores that occur once, and that are not saturated within 0.0001 of 0 or 1.
     known, times = np.unique(np.r_[model.benign_scores, model.malignant_scores].round(12), return_counts=True)
     telling = known[(times == 1) & (np.abs(known - 0.5) < 0.4999)]
     if seen := np.isin(scores.round(12), telling).sum():

@@ -150,6 +150,7 @@ def _write_scores(
 def _plot_curves(
     path: Path, subsets: Mapping[str, NoduleSamples], scores: Mapping[str, Mapping[str, np.ndarray]]
 ) -> None:
+    # Even steps in normal deviates put more points near the ends, where a binormal curve bends most.
     false_positives = np.r_[0, ndtr(np.linspace(-4, 4, 200)), 1]
     with plot(path, len(subsets), size=(5, 5)) as panels:
         for axes, (subset, part) in zip(panels, subsets.items(), strict=True):
@@ -170,6 +171,7 @@ def _plot_curves(
 def _plot_selections(path: Path, spaces: Metrics) -> None:
     with plot(path, len(spaces)) as panels:
         for axes, (space, figures) in zip(panels, spaces.items(), strict=True):
+            # The 15 commonest features, from the top down, with their names cut to fit.
             most = list(figures["times_selected"].items())[:15]
             axes.barh(range(len(most)), [times for _, times in most], tick_label=[name[:40] for name, _ in most])
             axes.set(title=f"Features: {space}", xlabel="Outer cycles that selected it", ylim=(14.6, -0.6))

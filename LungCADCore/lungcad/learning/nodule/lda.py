@@ -13,11 +13,12 @@ from lungcad.learning.nodule.folds import Folds
 from lungcad.learning.nodule.stepwise import Stepwise, Thresholds
 from lungcad.learning.roc import auc
 
-# The simplex moves in the logarithms of F_in, F_out / F_in and the tolerance, so that F_out stays below F_in.
-# It starts near the textbook thresholds. The paper gives no start, bounds or number of trials: these are our choices.
+# The simplex moves in the logarithms of F_in, F_out / F_in and the tolerance, so that F_out stays below F_in. The paper
+# gives no start, bounds or number of trials, so these are our choices.
 _START = np.log([[4, 0.7, 0.01], [10, 0.7, 0.01], [6, 0.95, 0.01], [6, 0.7, 0.15]])
+"""The simplex's four corners. The first lies near the textbook thresholds, which are the defaults of `Thresholds`."""
 _BOUNDS = optimize.Bounds(np.log([2, 0.3, 1e-4]), np.log([100, 0.99, 0.8]))
-"""Our limits for F_in, F_out as a share of F_in, and the tolerance. The simplex moves in their logarithms."""
+"""The lower and the upper limits of the same three numbers."""
 _EVALUATIONS = 30
 
 
@@ -56,6 +57,7 @@ def train_stepwise_lda(
 def search_thresholds(merit: Callable[[Thresholds], float]) -> Thresholds:
     """The thresholds of the highest merit that a Nelder-Mead simplex finds."""
     known = cache(merit)
+    # Stop early once the corners agree within 5% in every threshold, and within 0.001 in merit.
     options = {"initial_simplex": _START, "maxfev": _EVALUATIONS, "xatol": 0.05, "fatol": 1e-3}
     found = optimize.minimize(
         lambda point: -known(_thresholds(point)), _START[0], method="Nelder-Mead", bounds=_BOUNDS, options=options

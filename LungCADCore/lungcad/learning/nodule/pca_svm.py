@@ -26,7 +26,8 @@ from lungcad.tables.table import write_table
 FILES = ("pca_svm.csv", "pca_svm.png")
 Splits = list[tuple[np.ndarray, np.ndarray]]
 
-# The paper gives the number of SVMs of each kernel (4, 16, 36 and 64) and one setting, gamma 0.02 at capacity 1.
+# The paper gives the number of SVMs of each kernel (4, 16, 36 and 64), but only one setting: gamma 0.02 at capacity 1.
+# The others are our choices. The capacity is the cost C of a margin error.
 CAPACITIES = (0.01, 0.1, 1.0, 10.0)
 KERNELS: dict[str, dict[str, str | float]] = {
     "dot": {"metric": "linear"},
@@ -37,9 +38,9 @@ KERNELS: dict[str, dict[str, str | float]] = {
         for a, b in product((0.003, 0.01, 0.03, 0.1), (-1, -0.5, 0, 0.5))
     },
 }
-"""The paper's four kinds of kernel, in the numbers that it gives. Their settings are ours."""
+"""The paper's four kinds of kernel. These 30 settings at four capacities make its 120 SVMs."""
 _ITERATIONS_A_NODULE = 20
-"""High-degree polynomials on few components can take the solver millions of steps, and score badly even then."""
+"""The solver's limit. A polynomial of high degree on few components can take millions of steps, and still do badly."""
 
 
 def compare_with_svms(

@@ -77,10 +77,10 @@ class NoduleSamples:
 
 @dataclass(frozen=True)
 class FeatureChoice:
-    """The user's say on which columns are features."""
+    """The user's own choice of which columns are features."""
 
     include: Sequence[str] = ()
-    """These are, though they look like identifiers or outcomes."""
+    """Columns to use although they look like identifiers or outcomes."""
     exclude: Sequence[str] = ()
     only: Sequence[str] = ()
     """A frozen model's features. If given, just these are read, in this order."""

@@ -1,4 +1,4 @@
-"""One way into the experiments, for a table of cases and for a table of features."""
+"""Reads a user's table for the experiments, whether it lists nodules in scans or their features."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace

@@ -51,6 +51,7 @@ class Annotation:
         """The (slice, row, column) of each voxel inside the outline. By LIDC's rule, the line lies outside."""
         _, rows, columns = series.scan.grid.shape
         images: dict[int, Image.Image] = defaultdict(lambda: Image.new("1", (columns, rows)))
+        # Fill the outer lines first and then cut out the holes. The pixels of each line itself are cleared.
         for contour in sorted(self.contours, key=lambda contour: not contour.encloses):
             draw, line = ImageDraw.Draw(images[contour.file_in(series)]), contour.pixels.ravel().tolist()
             draw.polygon(line + line[:2], fill=contour.encloses)
@@ -61,6 +62,7 @@ class Annotation:
 
     def diameter_mm(self, grid: Grid) -> float:
         """The longest chord of any drawn line."""
+        # The pixels are (column, row), so they take the last two spacings in reverse.
         return max(float(pdist(one.pixels * grid.spacing_mm[:0:-1]).max(initial=0)) for one in self.contours)
 
 

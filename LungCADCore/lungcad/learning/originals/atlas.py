@@ -38,6 +38,7 @@ def prepare_atlas(source: Path, out: Path) -> None:
     write_table(out / "points.csv", COLUMNS, rows)
     labels, shapes = sitk.Cast(sitk.ReadImage(reference), sitk.sitkUInt16), sitk.LabelShapeStatisticsImageFilter()
     shapes.Execute(labels)
+    # The two largest labels are the lungs. The right one has the lower L coordinate.
     largest = sorted(shapes.GetLabels(), key=shapes.GetNumberOfPixels)[-2:]
     right, left = sorted(largest, key=shapes.GetCentroid)
     lungs = (labels == right) * RIGHT + (labels == left) * LEFT

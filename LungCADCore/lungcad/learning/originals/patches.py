@@ -15,7 +15,8 @@ STORED_ORDER = ("NT", "PS", "PL", "CL1", "CL2", "CL3")
 """The classes in the 1 x 6 cell array `EmphyPatch`. Each cell holds HU by row, column and patch."""
 _RUN_PIXELS = 6
 _LEAST_SHARED_RUNS = 20
-"""Noise makes six pixels in a row all but unique. Patches that share this many such runs were cut from one place."""
+"""Because of noise, six pixels in a row almost never recur by chance. Patches that share this many such runs overlap.
+"""
 
 
 def prepare_patches(source: Path, out: Path) -> None:
@@ -34,10 +35,12 @@ def prepare_patches(source: Path, out: Path) -> None:
 
 
 def _overlap_groups(patches: np.ndarray) -> list[int]:
+    """For each patch, the lowest number among the patches that it overlaps, directly or through others."""
     first_seen: dict[bytes, int] = {}
     groups = DisjointSet(range(len(patches)))
     for number, patch in enumerate(patches):
         runs = sliding_window_view(patch, _RUN_PIXELS, axis=1).reshape(-1, _RUN_PIXELS)
+        # Runs with equal neighbours, as in clipped air, do recur by chance and are left out.
         varied = runs[np.diff(runs).all(axis=1)]
         owners = np.bincount(np.array([first_seen.setdefault(run.tobytes(), number) for run in varied], int))
         for other in np.flatnonzero(owners >= _LEAST_SHARED_RUNS).tolist():

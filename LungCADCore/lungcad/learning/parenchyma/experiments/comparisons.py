@@ -123,6 +123,7 @@ def compare_selection_methods(
 ) -> Metrics:
     """Each method searches four fifths of the regions, and its best subset is tested on the other fifth."""
     split = study.splits[0]
+    # PTA tries the most subsets, so it starts first and the other searches run beside it.
     trials = {method: (classifier, method, split[0]) for method in sorted(METHODS, key=lambda name: name != "PTA")}
     searches = study.select("Five selection methods", samples.values, trials, plus_minus)
 

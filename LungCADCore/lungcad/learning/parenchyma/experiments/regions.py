@@ -99,6 +99,7 @@ def read_labels(table: Table, classes: Mapping[str, str] | None = None) -> tuple
     return rows, Labels(
         np.array([classes[row.text("label")] for row in rows]),
         np.array([row.filled("patient_id") for row in rows]) if has_subjects else _scans(rows),
+        # A row without a group gets one of its own, under a name that no cell can have.
         np.unique([row.text("overlap_group") or f"\n{row.line}" for row in rows], return_inverse=True)[1],
         "subject" if has_subjects else "scan",
     )

@@ -47,6 +47,7 @@ class RegionSamples:
         texture = tuple(name for name in self.names if name in TEXTURE_FEATURES)
         paper = tuple(name for name in self.names if name in PAPER_FEATURES)
         sets = {"texture": texture, "texture and shape" if texture else "shape": paper, "all": self.names}
+        # Where two sets hold the same features, only the first is kept.
         first_names = {names: title for title, names in reversed(sets.items()) if names}
         return {title: names for title, names in sets.items() if title in first_names.values()}
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from lungcad.errors import InputError
 
 METHODS = ("SFS", "SBS", "PTA", "SFFS", "SFBS")
+"""Sequential forward and backward selection, plus-l-take-away-r, and the floating forms of the first two."""
 Subset = tuple[int, ...]
 """Column numbers, in rising order."""
 
@@ -55,6 +56,7 @@ def select_features(merit: Callable[[Subset], float], count: int, method: str, p
         search.keep(subset)
 
     def movable(current: Subset, onward: bool) -> set[int]:
+        """The columns that a step may toggle, in the search's own direction if `onward`, and otherwise against it."""
         return everything - {*current} if onward == forward else {*current}
 
     while True:
@@ -63,6 +65,8 @@ def select_features(merit: Callable[[Subset], float], count: int, method: str, p
                 return search
             before, subset = subset, search.best_toggle(subset, movable(subset, onward))
             search.keep(subset)
+        # A floating search then steps back, for as long as that beats both this subset and the best of its new size.
+        # The feature that has just moved is pinned, so that the search cannot go round in circles.
         pinned = {*subset} ^ {*before}
         while method in ("SFFS", "SFBS") and len(movable(subset, False)) > 2:
             back = search.best_toggle(subset, movable(subset, False) - pinned)

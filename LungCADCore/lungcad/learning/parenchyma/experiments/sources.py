@@ -1,4 +1,4 @@
-"""One way into the experiments, for a table of regions and for a table of features."""
+"""Reads a user's table for the experiments, whether it lists regions in scans or their features."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

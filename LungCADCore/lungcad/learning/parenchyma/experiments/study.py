@@ -24,6 +24,7 @@ from lungcad.progress import Stages, quietly
 
 Key = TypeVar("Key")
 INNER_FOLDS = 3
+"""The folds within a training fold, which guide tuning and selection. It is our choice, to save time."""
 
 
 class Tuned(NamedTuple):

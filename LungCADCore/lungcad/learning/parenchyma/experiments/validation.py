@@ -21,6 +21,7 @@ from lungcad.learning.parenchyma.training import make_estimator
 from lungcad.learning.reports import Metrics
 
 FOLDS = 5
+"""As in the paper, which also repeats them 20 times."""
 _TIMED_REGIONS, _TIMED_RUNS = 256, 100
 """The paper's unit of testing time."""
 
@@ -150,6 +151,7 @@ def t_tests(counts: np.ndarray, baseline: np.ndarray) -> Metrics:
     gains = overall_sensitivity(counts[:shared]) - overall_sensitivity(baseline[:shared])
     # Nadeau and Bengio, Machine Learning 2003;52:239: the variance grows by the ratio of test rows to training rows.
     error = math.sqrt(gains.var(ddof=1) * (1 / shared + 1 / (FOLDS - 1)))
+    # The paper's test is Student's, for two samples of the repeats' sensitivities.
     paper_error = math.sqrt((ours.var(ddof=1) + theirs.var(ddof=1)) / len(ours)) if len(ours) > 1 else 0
     gain = np.mean(ours - theirs)
     return {
