@@ -12,7 +12,7 @@ from lungcad.scan import Grid, Scan
 
 _AIR_HU, _TISSUE_HU = -1000, 0
 _DENSEST_LUNG_HU, _FAT_HU = -400, -100
-"""Dependent lung reaches the first on expiration."""
+"""Dependent lung can reach -400 HU on expiration. Fat is the least dense tissue of the chest wall."""
 _RAMP = (0.4, 0.9)
 """Of the way from the nearby lung's density to fat's: where the wall starts, and where it is whole."""
 _BRIGHTEST_VESSEL_HU = 300
@@ -34,7 +34,10 @@ def reduced(scan: Scan, grid: Grid) -> Scan:
 
 
 def wall(hu: np.ndarray) -> np.ndarray:
-    """0 in lung, rising to 1 in soft tissue. The edge is set by the lung beside it, so no breath displaces it."""
+    """0 in lung, rising to 1 in soft tissue.
+
+    The edge is measured from the lowest value within two voxels, so it stays in place when the lung gets denser.
+    """
     lung_hu = np.minimum(ndimage.minimum_filter(hu, 5), _DENSEST_LUNG_HU)
     return np.clip(((hu - lung_hu) / (_FAT_HU - lung_hu) - _RAMP[0]) / (_RAMP[1] - _RAMP[0]), 0, 1)
 
@@ -50,6 +53,7 @@ class Features:
 
     @classmethod
     def of(cls, scan: Scan) -> Features:
+        # An opening of three voxels removes the vessels. What it removes is their `detail`.
         background = ndimage.grey_opening(scan.array, 3)
         solid = wall(background)
         lung = 1 - solid

@@ -18,7 +18,10 @@ _LIKE_BLUR_MM = 0.3
 _FINE_MM, _COARSE_MM = 0.7, 2.0
 """The two scales at which the steepness of edges is compared."""
 _NO_EDGES = 10.0**4
-"""Even tissue says nothing of a scan's sharpness. At the coarse scale, noise has 4 HU a mm, and lung over 40."""
+"""Less `_steepness` than this, a gradient of 10 HU per mm, means that there are no edges to judge sharpness by.
+
+At the coarse scale, noise has about 4 HU per mm, and lung over 40.
+"""
 _TRIED_BLURS_MM = np.array([0, 0.4, 0.8, 1.3])
 """The blurs that are tried. The matching one is interpolated between them."""
 

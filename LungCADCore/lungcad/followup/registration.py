@@ -23,6 +23,8 @@ from lungcad.scan.checks import check_hounsfield
 
 @dataclass(frozen=True)
 class _Level:
+    """One stage of the fit: the size of its voxels, the spacing of the field's nodes, and its number of steps."""
+
     voxel_mm: float
     voxels_per_node: int
     smoothing_mm: float
@@ -37,11 +39,12 @@ _VESSELS = (_Level(5, 3, 18, 2, reach=4), _Level(5, 3, 11, 4, reach=2))
 _FINE_VESSELS = (_Level(3.3, 3, 7, 4, reach=2), _Level(2.2, 4, 5, 3))
 """Chosen on simulated expirations of two real chests. At over 5 mm, too few vessels show for a search."""
 _OVERVIEW_MM, _SHIFT_MM = 5.0, 15.0
+"""The voxel size of each scan's reduced copy, the overview, and that of the first search over all shifts."""
 _MARGIN_VOXELS = 2
 """Of the overview: how far beyond the lungs their edge still counts."""
 _LEAST_EXTENT_MM = 10
 _LEAST_OVERLAP = 0.3
-"""Of the smaller scan."""
+"""A shift is tried only if it leaves at least this share of the smaller scan within the other."""
 _ANCHOR_COUNT = 6
 _INVERSE_STEPS = 60
 
@@ -152,12 +155,14 @@ def _silhouette(scan: Scan, lungs: np.ndarray) -> Scan:
 
 
 def _surely_lung(hu: np.ndarray) -> np.ndarray:
-    """The voxels of an overview that are like lung, with all their neighbours.
+    """The voxels of an overview that have the density of lung, as do all their neighbours.
 
-    The foam of the table is like lung too, but it has no soft tissue behind it.
+    The foam in the scanner's table has that density too. So a voxel also needs soft tissue in front of it and behind
+    it.
     """
     tissue = hu > -100
     enclosed = np.maximum.accumulate(tissue, axis=1) & np.maximum.accumulate(tissue[:, ::-1], axis=1)[:, ::-1]
+    # Over -300 HU is the pleura or a large vessel, and under -990 HU is plain air.
     return enclosed & (ndimage.maximum_filter(hu, 3) < -300) & (ndimage.minimum_filter(hu, 3) > -990)
 
 
@@ -215,6 +220,7 @@ def _upright(scan: Scan) -> Scan:
 
 
 def _anchors(fixed: Scan, moving: Scan, field: Field) -> tuple[Point, ...]:
+    """Random points in aerated lung of the fixed scan, whose places on the moving scan lie within it."""
     mean_hu = ndimage.uniform_filter(fixed.array, 5)
     lung = _surely_lung(fixed.array) & (mean_hu > -950) & (mean_hu < -650)
     points = fixed.grid.to_lps(np.random.default_rng(0).permutation(np.argwhere(lung[1:-1, 1:-1, 1:-1]) + 1))

@@ -15,11 +15,13 @@ _PUBLISHED_VOLUME_ERROR = 0.25
 _EDGE_MM, _EDGE_PER_SLICE = 0.3, 0.1
 """The error of a diameter that comes from the edge: a fixed part, and a share of the slices' thickness."""
 _SUBSOLID_FACTOR = 2.0
+"""The edge of ground glass is this many times less certain."""
 _BY_HAND_MM = 1.5
 """What Lung-RADS allows. It holds where a reader shaped an outline, or the scans could not be made alike."""
 _SHAPE_SHARE = 0.07
 """The error of a diameter that comes from where its chords fall, as a share of it."""
 _SOLID_PART_MM = 1.2
+"""The least error of a solid part's diameter."""
 
 
 def limits_of(now: Measurements, prior: Measurements, slice_mm: float, alike: bool) -> Limits:
@@ -34,6 +36,7 @@ def limits_of(now: Measurements, prior: Measurements, slice_mm: float, alike: bo
         edge_mm *= _SUBSOLID_FACTOR
     if not (alike and now.covered and prior.covered):
         edge_mm = max(edge_mm, _BY_HAND_MM)
+    # Volume goes with the cube of the diameter.
     volume = max((1 + edge_mm / size_mm) ** 3 - 1, _PUBLISHED_VOLUME_ERROR)
     return Limits(math.hypot(edge_mm, _SHAPE_SHARE * size_mm), max(_SOLID_PART_MM, edge_mm), volume, volume)
 

@@ -22,8 +22,9 @@ _MARGIN_MM = 2
 _LEAST_VOXELS = 1000
 """The least overlap at which a correlation is trusted."""
 _LEAST_CORRELATION = 0.5
+"""The vessels must correlate this well for the place to count as found."""
 _LEAST_LEAD = 0.15
-"""Over the best peak elsewhere."""
+"""Its correlation must also beat that of the best peak elsewhere by this much."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +60,7 @@ def sample(scan: Scan, points: np.ndarray, blur_mm: np.ndarray | float = 0.0) ->
     low = np.maximum(indices[inside].min(axis=0).astype(int) - 2, 0)
     high = indices[inside].max(axis=0).astype(int) + 4
     part = scan.array[tuple(map(slice, low, high))].astype(np.float32)
-    # A voxel is itself a blur, so only the rest is added.
+    # A voxel is itself a blur of about 0.4 of its width, so only the rest is added.
     sigma = np.sqrt(np.maximum((blur_mm / scan.grid.spacing_mm) ** 2 - 0.4**2, 0))
     part = ndimage.gaussian_filter(part, sigma, truncate=2.5)
     values = ndimage.map_coordinates(part, np.moveaxis(indices - low, -1, 0), order=1, mode="nearest")
@@ -68,6 +69,7 @@ def sample(scan: Scan, points: np.ndarray, blur_mm: np.ndarray | float = 0.0) ->
 
 def _search(registration: Registration, center: Point, radius_mm: float, surroundings_mm: float) -> Site:
     half_mm = radius_mm + _MARGIN_MM + surroundings_mm
+    # The pattern has at most 33 samples a side, at least 1.75 mm apart, so a mass takes no longer than a nodule.
     step_mm = max(1.75, half_mm / 16)
     half, reach = round(half_mm / step_mm), round(_SEARCH_MM / step_mm)
     guess = _local_affine(registration, np.array(center), half_mm)
@@ -77,6 +79,7 @@ def _search(registration: Registration, center: Point, radius_mm: float, surroun
     template = _vessels(sample(registration.current, near + center, blur_mm), step_mm)
     target = _vessels(sample(registration.prior, guess.to_prior(far + center), blur_mm), step_mm)
     distance_mm = np.linalg.norm(near, axis=-1)
+    # Leave out the nodule, and the corners of the cube.
     template[(distance_mm < radius_mm + _MARGIN_MM) | (distance_mm > 1.2 * half_mm)] = np.nan
     scores = correlate(target, template, max(_LEAST_VOXELS, np.count_nonzero(~np.isnan(template)) / 4))
     offset_mm = (peak(scores) - reach)[::-1] * step_mm
@@ -105,6 +108,7 @@ def _vessels(values: np.ndarray, step_mm: float) -> np.ndarray:
 
     The top-hat drops the chest wall, along which the lung slides, and the lung's density, which changes with breath.
     """
+    # Structures under about 7 mm wide are kept. Their contrast is cut at 400 HU, so that no large vessel rules.
     clipped = np.clip(np.nan_to_num(values, nan=-1000), -1000, -200)
     thin = ndimage.white_tophat(clipped, 2 * round(3.5 / step_mm) + 1)
     return np.where(np.isnan(values), np.nan, np.minimum(thin, 400))

@@ -76,6 +76,7 @@ class Fronts:
         """From the sorted flat indices of a connected object, in voxels of 1 mm whose first axis runs upwards."""
         graph = voxel_graph(voxels, shape)
         distances, previous = csgraph.dijkstra(graph.tocsr(), indices=len(voxels) - 1, return_predecessors=True)
+        # A front is a connected part of a shell of equal distance from the top. Its first voxel gives its parent.
         shells = distances // FRONT_MM
         within = shells[graph.row] == shells[graph.col]
         graph = sparse.coo_array((graph.data[within], (graph.row[within], graph.col[within])), shape=graph.shape)
@@ -86,12 +87,14 @@ class Fronts:
 
     @cached_property
     def areas_mm2(self) -> np.ndarray:
+        # A front's volume over its thickness is the airway's cross-section there.
         return np.bincount(self.of_voxels) / FRONT_MM
 
     def terminal_branches(self) -> int:
         """How many branches end freely, and are longer than a bump on their parent's wall."""
         lengths_mm = self._lengths_mm(np.ones(len(self.parents), bool))
         least_mm = _LEAST_BRANCH_MM + np.sqrt(self.areas_mm2[self.parents] / np.pi) / 2
+        # A tree has one end, and one more for each further child at a fork.
         return 1 + int((np.bincount(self.parents[1:][(lengths_mm >= least_mm)[1:]]) - 1).clip(0).sum())
 
     def carina(self) -> int | None:

@@ -11,10 +11,13 @@ from lungcad.lungs.branching import voxel_graph
 from lungcad.lungs.lumen import ball_steps, enclosure_hu, wall_hu
 
 _HANDICAPS_HU = {2.8: 0, 4.6: 130, 7.0: 300}
+"""For each reach of a ring in mm, the HU taken off its wall. A wide ring must be denser, as vessels can form one."""
 _DENSEST_LUMEN_HU = -600
+"""A walk enters no denser voxel. Blur makes a small lumen read far above air."""
 _CHANCE_PERCENTILE, _LEAST_CHANCE_HU = 98.5, 100.0
 """A wall counts if this share of the lung is less enclosed. At 97.5, false twigs appear on thin slices."""
 _STRAIGHT_STEPS = 3
+"""A voxel's wall is judged along a line of itself and this many voxels before it."""
 _LINE_CHANCE = 0.55
 """Along a line, chance builds about this share of the wall that it builds around one voxel."""
 _GAINS = (-1.5, 1.0)
@@ -22,6 +25,7 @@ _GAINS = (-1.5, 1.0)
 _TOP_CREDIT = 1.5
 """The most credit that a walk can save up, which limits the gap in a wall that it can cross."""
 _LEAST_BRANCH_GAIN = 3.0
+"""A line is kept if its voxels' gains add up to this much, beyond the lines that are kept already."""
 _CLAIMED_MM = 3.0
 """A kept line claims the voxels this near, so that one bronchus is not traced twice."""
 _MOST_CANDIDATES = 200_000
@@ -36,6 +40,7 @@ def small_bronchi(values: np.ndarray, wide: np.ndarray, lung: np.ndarray) -> tup
     """
     chance_hu = max(_LEAST_CHANCE_HU, np.percentile(enclosure_hu(values, lung, _HANDICAPS_HU), _CHANCE_PERCENTILE))
     voxels, walls_hu = _candidates(values, wide, chance_hu)
+    # A step costs less the higher the wall around it, so the cheapest paths run along the middles of bronchi.
     order, parents = _cheapest_paths(values.shape, voxels, np.exp(-(walls_hu / chance_hu).clip(-2, 6) / 2), wide)
     behind = [np.arange(len(voxels))]
     for _ in range(_STRAIGHT_STEPS):

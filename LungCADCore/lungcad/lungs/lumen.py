@@ -1,7 +1,8 @@
 """Telling the lumen of an airway from lung, in voxels of 1 mm.
 
-Lung is as dark as a bronchus, and emphysema darker, but only in a bronchus do the rays of some plane all meet a wall.
-Voxels are flat indices into a C-ordered volume, so that only those near the airways are ever looked at.
+Lung is as dark as a bronchus, and emphysema is darker. But only a bronchus is ringed by a wall: in some plane through
+the voxel, a ray in every direction meets dense tissue. Voxels are given as flat indices into a C-ordered volume, so
+that only those near the airways are ever looked at.
 """
 
 from collections.abc import Mapping
@@ -67,6 +68,7 @@ def wall_hu(values: np.ndarray, lines: np.ndarray, handicaps_hu: Mapping[float, 
 
 def _spokes(axes: np.ndarray) -> np.ndarray:
     """Unit vectors (axis, spoke, 3) at right angles to each axis, in order around it."""
+    # Any vector will do that is parallel to none of the axes.
     first = np.cross(axes, [0.31, 0.53, 0.79])
     second = np.cross(axes, first)
     first, second = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True) for vectors in (first, second))

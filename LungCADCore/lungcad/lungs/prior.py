@@ -19,9 +19,11 @@ Clicks = Mapping[FissureName, tuple[Point, ...]]
 _CLICK_ERROR_MM, _CLICK_REACH_MM = 0.7, 10.0
 """The standard error of a reader's click, and the width of the Gaussian by which it bends the surface."""
 _LEAST_DOUBT_MM = 0.8
+"""The standard deviation of a fissure's height is never less, however plainly it is seen."""
 _BRONCHUS_CLEARANCE_MM, _BRONCHUS_ERROR_MM = 6.0, 8.0
 """A fissure is expected to pass this far from a bronchus, with this standard error."""
 _CROSSED_MM = 3.0
+"""A bronchus counts as cut off if it lies further than this on the wrong side of a surface."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +67,8 @@ class Prior:
             gaps = [np.linalg.norm(to[..., None, :] - at[:, :2], axis=-1) * CELL_MM for to in (at[:, :2], cells)]
             among, spread = (np.exp(-((gap_mm / _CLICK_REACH_MM) ** 2) / 2) for gap_mm in gaps)
             misses = at[:, 2] - at_cells(heights, at[:, :2])
+            # Add a Gaussian bump at each click, with the heights that make the surface meet them all. The 0.02 keeps
+            # that solvable where two clicks nearly coincide.
             heights = heights + spread @ np.linalg.solve(among + 0.02 * np.eye(len(at)), misses)
             seen = seen | (gaps[1].min(axis=-1) < _CLICK_REACH_MM)
         heights, doubts = (cells.astype(np.float32) for cells in (heights, np.hypot(doubts, _LEAST_DOUBT_MM)))

@@ -37,6 +37,7 @@ class Shapes:
             return self
         modes, room = at_cells(self.modes, cells), limits - at_cells(self.mean, cells)
         weights = np.zeros(len(modes))
+        # Each round pulls on the limits that the shape now breaks, and moves only half way so as not to oscillate.
         for _ in range(_BOUNDING_ROUNDS):
             precisions = ((room - weights @ modes) * ways < 0)[None] / error_mm**2
             weights = (weights + posterior(modes, precisions, room * precisions)[0][0]) / 2

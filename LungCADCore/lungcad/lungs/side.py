@@ -12,8 +12,10 @@ _STEP_MM = 9.0
 """Between the five slices that are looked at."""
 _REACH_MM = 15.0
 _LEAST_AGREEMENT = 0.9
+"""The share of the nearby lung that must surely lie on one side."""
 _NARROWEST_MM = 95.0
-"""In crops of 50 mm the network was sure of the wrong side at about one point in twenty."""
+"""A narrower scan gets no side. In crops of 50 mm the network was sure of the wrong one at about one point in twenty.
+"""
 
 
 def lung_at(scan: Scan, point: Point) -> int | None:

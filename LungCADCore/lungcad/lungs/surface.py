@@ -25,11 +25,13 @@ _SCORE_RANGE = (-2.0, 7.0)
 _WINDOW = np.arange(-10, 11)
 """The heights, around the expected one, at which a cell looks for evidence."""
 _GROW_WITHIN_MM = 5.0
+"""While a surface grows, only the cells whose height has a smaller standard deviation take in evidence."""
 _GROWING_ROUNDS, _SETTLING_ROUNDS, _DAMPING = 8, 5, 0.7
 """A round moves only by the share `_DAMPING` towards its new estimate, so that the rounds do not oscillate."""
 _SEED_WAVES = (5, 8, 8)
 """How many surfaces grow at once. A later wave starts from patches that no earlier surface has reached."""
 _SEEDS_APART_MM, _LEAST_SEED_SCORE = 20.0, 2.5
+"""Seeds on one plane lie this far apart, and each is a patch that scores over this many standard deviations."""
 _SAME_SURFACE_MM = 5.0
 """A patch this near to a surface that was already grown cannot seed another."""
 
@@ -59,7 +61,8 @@ class Fit:
     def __init__(self, shapes: Shapes, modes: int, patches: Patches, guess: np.ndarray, tempering: float) -> None:
         self._shapes, self._patches, self._tempering = shapes, patches, tempering
         every = np.s_[:: patches.stride, :: patches.stride]
-        # The first cell lies beyond the lung, and keeps the arrays from being empty.
+        # The cells that have a patch over a fifth in the lung. Cell 0 lies beyond it, and keeps the arrays from being
+        # empty.
         self._cells = np.union1d(0, np.flatnonzero(patches.cover.max(axis=2) > 0.2))
         # The first row is the mean's, and all are relative to the guess, as the patches are.
         stack = np.concatenate([(shapes.mean - guess)[None], shapes.modes[:modes]], dtype=np.float32)
@@ -75,6 +78,7 @@ class Fit:
         scores = self._patches.best.reshape(-1, len(levels))[self._cells]
         variances = (self._heights[1:] ** 2).sum(axis=0)[:, None] + _ROUGHNESS_MM**2
         promise = np.where(scores > _LEAST_SEED_SCORE, scores, -np.inf)
+        # Prefer seeds near the expected height, by a quarter of the prior's log density.
         promise -= (levels - self._heights[0, :, None]) ** 2 / variances / 8
         starts: list[np.ndarray] = [np.zeros((2, len(self._cells)))]
         found: list[Surface] = []
@@ -90,6 +94,7 @@ class Fit:
 
     def refine(self, known: np.ndarray) -> Surface:
         """The surface that the guess settles into, held at first where `known` says."""
+        # The surface starts within 2 mm of the guess where that is known, and within 10 mm elsewhere.
         precisions = np.where(known.reshape(1, -1)[:, self._cells], 2.0**-2, 10.0**-2) * self._tempering
         return self._grown(precisions.astype(np.float32), np.zeros(precisions.shape, np.float32), 0)[1][0]
 
@@ -141,6 +146,7 @@ class Fit:
         (mean_before, variance_before), (mean, variance) = _moments(before, offsets), _moments(after, offsets)
         precisions = np.maximum(1 / variance - 1 / variance_before, 0)
         pulls = mean * (precisions + 1 / variance_before) - mean_before / variance_before
+        # Widen each Gaussian by the roughness, which the modes cannot follow.
         softening = 1 / (1 + precisions * _ROUGHNESS_MM**2)
         return precisions * softening, (pulls + precisions * expected) * softening
 
@@ -153,4 +159,5 @@ def _moments(weights: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.n
     """The mean and variance of each row, whose offsets stand for steps of 1 mm."""
     total = np.einsum("cl->c", weights)
     mean = np.einsum("cl,cl->c", weights, offsets) / total
+    # 1 / 12 is the variance within one step.
     return mean, np.einsum("cl,cl,cl->c", weights, offsets, offsets) / total - mean**2 + 1 / 12

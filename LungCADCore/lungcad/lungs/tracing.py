@@ -22,19 +22,22 @@ _REFINE_MM, _REFINE_SLOPES = 22, 3
 _SPARE_MM, _SPARE_CELLS = 4, 2
 """Kept beyond the lung's points: in height for the lung between them, and sideways for the blurs and the patches."""
 _TEMPERING = 0.6
-"""For patches 8 mm apart, which overlap, and whose errors run on further still."""
+"""The weight of each patch's evidence, for patches 8 mm apart. It is under 1, as neighbours overlap and err together.
+"""
 _RIVALS = 4
 """The most surfaces that the wide search keeps."""
 _RIVAL_MERIT = 12.0
-"""A rival that falls short by this much is believed e times less."""
+"""A rival whose merit is lower by this much gets 1 / e of the weight."""
 _FOUND_MERIT = 25.0
 """About the most that a surface reaches by chance, in a lung without that fissure."""
 _APART_MM = 8.0
+"""Two surfaces differ where their heights are further apart than this."""
 _CLEAR_OF_OBLIQUE_MM = 4.0
 """The horizontal fissure is sought only this far above the oblique one, whose sheet would attract it."""
 _SNAP_MM, _SNAP_CELLS = 4, 1.5
 """The largest last step onto the sheet, and the sigma of the blur that keeps those steps smooth."""
 _SEEN_SCORE, _GAP_SCORE = 2.5, 1.5
+"""The scores, in standard deviations, from which a cell shows the bright sheet, and a gap between the vessels."""
 _SEEN_ERROR_MM, _GAP_ERROR_MM = 2.0, 12.0
 """The standard error of the surface where its sheet is seen, and where only a gap between vessels is."""
 

@@ -11,7 +11,9 @@ _LEAST_TUBE_HU_PER_MM2 = 12.0
 _ABOVE_LUNG_HU = 180
 """A vessel is at least this much denser than the median of its lung, which changes with the breath."""
 _CORE_HU = -300
+"""What counts as dense, in the middle of a wide vessel."""
 _TUBE_WIDTH_MM = 3
+"""The side of the cube around each tubular voxel in which a vessel is marked."""
 _CORE_WIDTH_MM = 7
 """The middle of a wide vessel is flat, so it counts if it is dense and this near a tube's shoulder."""
 
@@ -21,6 +23,7 @@ def mark_vessels(scan: Scan, lung: LungVolume, vessels: np.ndarray) -> None:
 
     A small solid nodule, or the wall of a bronchus beside its artery, may be marked with them.
     """
+    # On a noisy scan the threshold rises, to twice the level of the faintest vessels.
     tubes = lung.tubes > max(_LEAST_TUBE_HU_PER_MM2 / TUBE_UNIT, 2 * lung.tube_level)
     near = dilate_by_box(tubes, _CORE_WIDTH_MM) & (lung.values > _CORE_HU)
     near |= dilate_by_box(tubes, _TUBE_WIDTH_MM)

@@ -13,12 +13,13 @@ from lungcad.numeric.resampling import resample
 from lungcad.scan import Grid, Scan
 
 TUBE_UNIT = 0.25
-"""HU per mm²."""
+"""The step in which `LungVolume.tubes` stores a second derivative, in HU per mm²."""
 _HU_RANGE = (-1200, 0)
 """Soft tissue is the top, so that contrast medium and calcium change nothing."""
 _MARGIN_MM = 4
 _SLICES_AT_ONCE = 16
 _TUBE_SCALE_MM = 1.0
+"""The standard deviation of the blur under the Hessian. It favours small vessels, which reach nearest to a fissure."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,7 @@ class LungVolume:
         It is minus the middle eigenvalue of the Hessian (Sato et al. 1998). A tube falls off in two directions, and a
         sheet in only one, so that even a thick fissure does not count.
         """
+        # The work goes in slabs, to save memory. Each has a rim of 4 slices, for the blur and the differences.
         tubes, rim = np.zeros(self.values.shape, np.uint8), 4
         for start in range(0, len(tubes), 2 * _SLICES_AT_ONCE):
             first = max(0, start - rim)
@@ -105,6 +107,7 @@ def _middle_eigenvalue(volume: np.ndarray, at: np.ndarray) -> np.ndarray:
         return flat[at + step] + flat[at - step]
 
     centre = 2 * flat[at]
+    # Central differences give the Hessian's diagonal (a, b, c) and the entries beside it (d, e, f).
     a, b, c = (pair(step) - centre for step in (z, y, x))
     d, e, f = ((pair(one + other) - pair(one - other)) / 4 for one, other in ((z, y), (y, x), (z, x)))
     mean = (a + b + c) / 3

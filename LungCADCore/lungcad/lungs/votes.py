@@ -98,6 +98,7 @@ class Layer:
         """How plainly each sample is brighter than both the lung above and the lung below, without being a tube."""
         at, values = np.flatnonzero(self.voters), self.values.reshape(-1)
         near, far = (values[at] - np.maximum(values[at - mm], values[at + mm]) for mm in (_NEAR_MM, _FAR_MM))
+        # Two tests in units of the noise: a faint ridge against the lung 2 mm away, and a plain one against 3 mm.
         faint, plain = (near / (1.5 * self._noise_hu)).clip(-1, 1), (far / (3 * self._noise_hu)).clip(0, 1)
         # The flank of a wide vessel is a bright sheet too, but beside a strong tube.
         plain *= (_STRONG_TUBE - ndimage.maximum_filter(self.tubes, 3)[self.voters]).clip(0, 1)
@@ -113,8 +114,10 @@ class Layer:
     def channels(self) -> dict[str, np.ndarray]:
         """Each is free of the scan's offset, noise and contrast medium; padded along the heights, and flattened."""
         plain = self.in_lung & (self.tubes < 1) & (self.values < _SOLID_HU)
+        # The local mean of the plain lung. The 0.01 makes it fall back on `_LUNG_HU` where there is none.
         background = (_local_mean(self.values * plain) + 0.01 * _LUNG_HU) / (_local_mean(plain) + 0.01)
         contrast = (self.values - background) * self.in_lung
+        # Squash the contrast into -1 to 1, with a half at three times the noise, so that bright vessels do not rule.
         contrast /= np.abs(contrast) + np.float32(3 * self._noise_hu)
         smooth, tubes = _beside(contrast), self.tubes / (self.tubes + 2)
         arrays = [contrast, smooth, _beside(np.abs(contrast - smooth)), tubes]
@@ -127,6 +130,7 @@ class Layer:
         """The robust standard deviation of a sample against its neighbours above and below, away from vessels."""
         at, values = np.flatnonzero(self.voters & (self.tubes < 0.75))[::7], self.values.reshape(-1)
         bumps = values[at] - (values[at - _NEAR_MM] + values[at + _NEAR_MM]) / 2
+        # 1.48 times the median absolute value is the standard deviation of a normal distribution.
         return _LEAST_NOISE_HU + (1.48 * float(np.median(np.abs(bumps))) if len(at) else 0)
 
     @cached_property

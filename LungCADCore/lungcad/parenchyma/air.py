@@ -23,6 +23,7 @@ _AIRWAY_EXCESS_HU = 40
 _CALIBRATED_AIRWAY_HU = (-1025, -905)
 """They read anywhere in this range on slices whose air is right, so such a reading is no ground for a shift."""
 _AIRWAY_UNDER_LUNG_HU = 50
+"""A dense reading in the airways is trusted only if it still lies this far below the lung's median."""
 
 
 def measure_air(images: Sequence[np.ndarray], lungs: Sequence[np.ndarray], pixel_mm: float) -> tuple[float | None, str]:
@@ -125,7 +126,10 @@ def whole_blocks(hu: np.ndarray, mask: np.ndarray, size: int) -> np.ndarray:
 
 
 def _commonest(levels: np.ndarray) -> float:
-    """The mean of the narrowest half, which leaves out clothes, blankets and the table's foam."""
+    """The typical level of air: the mean of the half of the values that lie closest together.
+
+    That leaves out the readings from clothes, blankets and the foam in the scanner's table.
+    """
     ordered, half = np.sort(levels), len(levels) // 2
     start = int(np.argmin(ordered[half:] - ordered[: len(ordered) - half]))
     return float(ordered[start : start + half + 1].mean())

@@ -2,6 +2,8 @@
 
 All are taken after a blur, because kernels and noise differ most in the finest detail. Vessels and the chest wall
 get no weight, nor does the halo around them, so that a window at the pleura describes only its lung.
+
+The thresholds and scales are our own choice, and changing one means rebuilding the parenchyma models.
 """
 
 from collections.abc import Iterator
@@ -48,6 +50,8 @@ def robust_features(hu: np.ndarray, windows: Windows) -> list[np.ndarray]:
 def lung_weight(hu: np.ndarray) -> np.ndarray:
     """1 in clear lung, falling to 0 at the wall, and in and around vessels and the bronchi that run with them."""
     weight = _ramp(spread(hu, np.maximum), -350, -600)
+    # A vessel is over 80 HU above the local lung. Its blurred excess is the halo, whose weight falls from 1 at 10 HU to
+    # 0.02 at 45.
     level = _average(hu, weight, (1, 2, 4, 8))
     brighter = np.clip(np.minimum(hu, -400) - level - 80, 0, 300)
     halo = _average(brighter, np.ones_like(hu), (1, 2, 2))
@@ -79,9 +83,11 @@ def _maps(hu: np.ndarray, weight: np.ndarray) -> Iterator[np.ndarray]:
     around = _average(np.minimum(small, around + 15), weight, (2, 4, 8))
     capped = np.minimum(small, around + 25)
     large = _average(capped, weight, (2,))
+    # The level, counted from just below air so that it is positive. Then the share of lung below each threshold.
     yield np.maximum(capped + 1030, 0)
     for step in _DENSITY_STEPS_HU:
         yield _ramp(small, step + 20, step - 20)
+    # At each scale: how far a pixel lies below its surroundings, beyond 0, 1 and 2 depths in HU; and ridges above them.
     for image, depth in ((small, 15), (large, 10)):
         dip = around - image
         yield np.maximum(dip, 0)
@@ -106,7 +112,7 @@ def _hollows(image: np.ndarray, weight: np.ndarray, step: int = 3) -> Iterator[n
 
 
 def _average(image: np.ndarray, weight: np.ndarray, steps: tuple[int, ...]) -> np.ndarray:
-    """A blur over weighted pixels alone."""
+    """A blur over weighted pixels alone: the 1-2-1 kernel, once with its taps each of `steps` pixels apart."""
     total = image * weight
     for step in steps:
         total, weight = blur(total, step), blur(weight, step)
@@ -122,9 +128,11 @@ def _slope(image: np.ndarray, weight: np.ndarray) -> np.ndarray:
 
 
 def _ramp(image: np.ndarray, zero: float, one: float) -> np.ndarray:
+    """0 at the value `zero` and 1 at the value `one`: linear between them, and constant beyond."""
     ramp = (image - zero) * np.float32(1 / (one - zero))
     return np.clip(ramp, 0, 1, out=ramp)
 
 
 def _taper(size: int, share: float) -> np.ndarray:
+    """A Gaussian across a window, whose standard deviation is this share of the window's size."""
     return np.exp(-0.5 * ((np.arange(size) - (size - 1) / 2) / (share * size)) ** 2)

@@ -79,6 +79,7 @@ def read_lidc(folder: Path) -> Lidc:
         assert case.mask and case.readers
         scan, lot = case.read_scan().axial(), zlib.crc32(case.patient_id.encode())
         held_out = case.patient_id in with_volume or in_test_share(case.patient_id)
+        # A checksum of the patient's ID draws the lots, so the folds do not depend on which patients are at hand.
         fold = CHEST_FOLDS.get(case.patient_id, lot // 7 % 2 if held_out else None)
         bits = labels_on_grid(read_segmentation(case.mask), scan.grid)
         consensus = labels_on_grid(case.read_consensus(), scan.grid) > 0

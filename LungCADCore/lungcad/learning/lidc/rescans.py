@@ -10,6 +10,7 @@ from lungcad.scan import Grid, Point, Scan, ScanInfo
 _FINE_MM = 0.25
 """The step at which the scan is interpolated along its axis before it is averaged into new slices."""
 _GIVING_WAY_MM = 12.0
+"""The thickness of the shell of lung that a grown nodule compresses."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ def rescan(scan: Scan, protocol: Protocol, rng: np.random.Generator) -> Scan:
     hu = rows @ np.tensordot(slices, scan.array, 1) @ columns.T
     hu += rng.normal(0, protocol.noise_hu, hu.shape)
     blurred = ndimage.gaussian_filter(hu, (0, *abs(protocol.blur_mm) / pixel_mm))
+    # Sharpening is an unsharp mask: it adds what the blur would take away.
     hu = blurred if protocol.blur_mm >= 0 else 2 * hu - blurred
     steps = scan.grid.steps * [[protocol.slice_mm / step_mm], [1], [1]]
     grid = Grid(hu.shape, scan.grid.to_lps([centres[0], *shift]), steps)

@@ -18,7 +18,7 @@ _FORM = tuple(f"shape_{name}" for name in ("circularity", "sphericity", "solidit
 _TRUST = np.array([0, 0.3, 0.6, 1.0, 1.2])
 """A nodule's weight by its number of readers."""
 _VOTE = np.array([0, 0, 0, 0.5, 1, 1])
-"""What each rating says for malignancy."""
+"""The vote for malignancy of each rating from 1 to 5, which is the index. Rating 3 counts half."""
 _STRENGTH = 0.05
 """scikit-learn's C: the inverse of the ridge penalty."""
 
@@ -102,6 +102,7 @@ def train_default(table: RatedNodules) -> ScoreModel:
     for seen, unseen in table.folds(5):
         held_out[unseen] = table[unseen].log_odds(_logistic(table[seen]))
     truth, held_out = table.malignant[table.scored], held_out[table.scored]
+    # Platt scaling: a slope and an offset for the log odds, fitted with almost no penalty.
     platt = LogisticRegression(C=100).fit(held_out[:, None], truth)
     slope, offset = float(platt.coef_[0, 0]), float(platt.intercept_[0])
     model, scores = _logistic(table), expit(slope * held_out + offset)

@@ -36,9 +36,12 @@ RECIPES = {
         "calcification", lambda ratings: ratings < 6, ("calcium_", "density_high", "size_log_volume", "scan_")
     ),
 }
+"""LIDC-IDRI rates texture from 1 (ground glass) to 5 (solid), spiculation from 1 to 5, and calcium as 6 if absent."""
 _STRENGTH = 0.3
+"""scikit-learn's C: the inverse of the ridge penalty."""
 _SURE_AGREEMENT = 0.9
 _FEWEST_SURE = 20
+"""A call counts as sure only from log odds that at least this many training nodules reach."""
 
 
 def readers_say(table: RatedNodules, trait: str) -> np.ndarray:
@@ -53,6 +56,7 @@ def train_traits(table: RatedNodules, repeats: Repeats) -> TraitModel:
     values, trust = table.values(names), table.trust
     well_read = table.column(lambda item: item.nodule.readers >= 3)
     rescans = [np.array([[features[name] for name in names] for features in group]) for group in repeats]
+    # How the features of one nodule vary between its rescans.
     wobble = np.vstack([group - group.mean(axis=0) for group in rescans])
     weights, biases = np.zeros((len(TRAITS), len(names))), np.zeros(len(TRAITS))
     for row, trait in enumerate(TRAITS):

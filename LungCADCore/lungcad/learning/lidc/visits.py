@@ -13,6 +13,7 @@ from lungcad.scan import Scan
 
 THINNEST_MM, THICKEST_MM = 1.25, 2.5
 SHARP_MM, SMOOTH_MM = -0.8, 0.7
+"""The `Protocol.blur_mm` that imitates a sharp kernel, and a smooth one."""
 _SURROUNDINGS_MM = 26
 
 

@@ -152,6 +152,7 @@ def _fit_network(estimator: Any, standard: np.ndarray, truth: np.ndarray, weight
 def _fit_svm(estimator: Any, standard: np.ndarray, truth: np.ndarray) -> dict[str, Any]:
     counts = np.bincount(truth)
     scores = np.empty((len(truth), len(counts)))
+    # A softmax turns the scores into probabilities. Its sharpness is fitted to scores from held-out folds.
     for train, test in StratifiedKFold(min(3, counts.min())).split(standard, truth):
         arrays = _svm_arrays(clone(estimator).fit(standard[train], truth[train]))
         scores[test] = svm_scores(svm_decisions(arrays, standard[test]), len(counts))
@@ -181,6 +182,7 @@ def _svm_arrays(fitted: Any) -> dict[str, Any]:
 
 def _prototypes(standard: np.ndarray, seed: int) -> dict[str, Any]:
     """Cluster centres of the training data, and how far from them a sample may lie."""
+    # At most 5,000 samples are clustered, with at least 40 to a centre.
     sample = np.random.default_rng(seed).permutation(standard)[:5000]
     clusters = KMeans(int(np.clip(len(sample) // 40, 1, _PROTOTYPES)), n_init=1, max_iter=30, random_state=seed)
     distances = clusters.fit_transform(sample).min(axis=1)

@@ -13,6 +13,7 @@ from lungcad.numeric.masks import dice, marked_by_half
 from lungcad.numeric.regions import object_nearest
 
 _PAIRS = 2
+"""How many pairs of random clicks each nodule gets."""
 _GROUPS: dict[str, Callable[[Rated], bool]] = {
     "Solid": lambda nodule: nodule.nodule_type == "solid",
     "Part-solid or ground glass": lambda nodule: nodule.nodule_type != "solid",
@@ -98,7 +99,9 @@ def _refusals(volumes: Sequence[Rated], clickers: Sequence[Clicker]) -> str:
     for nodule in volumes:
         hu = nodule.scan.array
         away_mm = ndimage.distance_transform_edt(nodule.bits == 0, nodule.scan.grid.spacing_mm)
+        # No click lies within five voxels of the image's sides.
         away_mm[~np.pad(np.ones(np.array(hu.shape) - 10, bool), 5)] = 0
+        # Plain lung has only air-like neighbours, and the wall only soft tissue. A vessel is dense amid mostly air.
         places = {
             "1 to 3 mm beside the nodule: it is found": (away_mm >= 1) & (away_mm <= 3) & (hu < -500),
             "On plain lung: refused": (away_mm > 10) & (ndimage.maximum_filter(hu, 3) < -700),
@@ -110,6 +113,7 @@ def _refusals(volumes: Sequence[Rated], clickers: Sequence[Clicker]) -> str:
 
     def share_right(clicker: Clicker, name: str) -> str:
         masks = ((_mask(clicker, nodule, index), nodule.consensus) for nodule, index in clicks[name])
+        # A nodule counts as found if its Dice is over 0.3.
         return f"{np.mean([not m.any() if name.endswith('refused') else dice(m, c) > 0.3 for m, c in masks]):.0%}"
 
     rows = [[name, len(clicks[name]), *(share_right(clicker, name) for clicker in clickers)] for name in clicks]

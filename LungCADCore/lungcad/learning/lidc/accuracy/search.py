@@ -21,8 +21,11 @@ from lungcad.nodule.voi import point_at
 from lungcad.scan import Scan
 
 _LEAST = 0.1
+"""Candidates are kept down to this confidence, which is far below those that are shown."""
 _ON_OUTLINE_MM = 1.5
+"""A candidate hits a lesion if it lies this near one of its voxels."""
 _MARKS = (1, 2, 3, 6)
+"""The numbers of other marks per scan at which the nodules found are counted."""
 _GROUPS: dict[str, Callable[[Rated], bool]] = {
     "Three or four readers": lambda n: n.readers >= 3,
     "Of these, solid": lambda n: n.readers >= 3 and n.nodule_type == "solid",

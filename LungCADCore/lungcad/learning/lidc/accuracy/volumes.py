@@ -17,6 +17,7 @@ SCANNERS = {
 }
 """The voxel spacing, and the SD in millimetres of the blur."""
 _FINER = 4
+"""Each voxel is split this many times along each axis, to find the share that the sphere fills."""
 
 
 def volume_table(clickers: Sequence[Clicker]) -> str:
@@ -30,7 +31,9 @@ def volume_table(clickers: Sequence[Clicker]) -> str:
 
 def _bias(clicker: Clicker, diameter_mm: float, spacing_mm: np.ndarray, blur_mm: float) -> float:
     rng, volumes = np.random.default_rng(0), []
+    # A small sphere's volume depends more on where it falls in the grid, so it is tried oftener.
     for _ in range(12 if diameter_mm < 10 else 3):
+        # With 12 mm of lung on every side.
         shape = np.ceil((diameter_mm + 24) / spacing_mm).astype(int)
         center = shape / 2 + rng.uniform(-0.5, 0.5, 3)
         z, y, x = (

@@ -1,7 +1,7 @@
 """Real vessels, bronchi and pleura, lifted from whole scans and laid over labelled patches.
 
-The labellers drew normal patches in clear, peripheral lung, so a model would learn that vessels are disease. A
-donor's holes are left behind, and the patch keeps its class.
+The labellers drew normal patches in clear, peripheral lung, so a model would learn that vessels are disease. A donor is
+a window of a whole scan. Its structures are copied but its holes are not, so the patch keeps its class.
 """
 
 from collections.abc import Sequence
@@ -35,12 +35,15 @@ class Donors:
         size = hu.shape[1]
         weight = lung_weight(hu)
         smooth = ndimage.gaussian_filter(np.minimum(hu, TISSUE_HU), (0, 0.7, 0.7))
+        # The donor's plain lung is its 20th percentile. What is denser becomes a share of tissue.
         base = np.percentile(smooth, 20, axis=(1, 2), keepdims=True)
         # The blur keeps the donor's noise out; vessels stand well above the noise, and keep their sharpness.
         drawn = np.where(smooth > base + 100, np.minimum(hu, TISSUE_HU), smooth)
         tissue = np.clip((drawn - base) / np.maximum(TISSUE_HU - base, 1), 0, 1)
+        # What is darker than plain lung is copied only beside vessels, where it is a bronchus and not a hole.
         among_vessels = np.clip((0.9 - ndimage.gaussian_filter(weight, (0, 1.5, 1.5))) / 0.25, 0, 1)
         air = np.clip((base - smooth) / np.maximum(base - AIR_HU, 1), 0, 1) * among_vessels
+        # Donors must be aerated. A clear one has 85% plain lung in its central 9 x 9 pixels.
         aerated, middle = base.ravel() < -700, slice(size // 2 - 4, size // 2 + 5)
         clear = np.flatnonzero(weight[aerated, middle, middle].mean(axis=(1, 2)) > 0.85)
         negatives = np.concatenate([chest.negatives for chest in chests])

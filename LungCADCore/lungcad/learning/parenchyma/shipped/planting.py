@@ -12,6 +12,7 @@ from lungcad.scan import Scan
 _BLUR_MM = 0.5
 """The SD of a scanner's blur within the slice."""
 _CLEARANCE_MM = 6.0
+"""The least gap between two lesions, and between the pleura and one that is not meant to touch it."""
 _WALL_HU, _VESSEL_HU = -300, -500
 
 
@@ -55,6 +56,7 @@ def plant_lesions(
     down, across = np.indices(depth_mm.shape) * spacing_mm[1:, None, None]
     for number, lesion in sorted(enumerate(lesions, 1), key=lambda pair: -pair[1].diameter_mm):
         radius_mm = lesion.diameter_mm / 2
+        # A pleural lesion is centred 0.8 radii deep, so the wall cuts off its tip.
         fits = np.abs(depth_mm - 0.8 * radius_mm) < 1 if lesion.on_pleura else room_mm > radius_mm + _CLEARANCE_MM
         places = np.argwhere(fits & (free_mm > radius_mm + _CLEARANCE_MM))
         if not len(places):
@@ -66,6 +68,7 @@ def plant_lesions(
         truth[box][cover > 0.5] = number
         cover = ndimage.gaussian_filter(cover, _BLUR_MM / spacing_mm[1:], axes=(1, 2))
         lung_hu = np.median(array[box][lungs[box] > 0])
+        # The noise is what a median filter removes, cut at 80 HU to leave out small vessels.
         noise = (array[box] - ndimage.median_filter(array[box], (1, 3, 3))).clip(-80, 80)
         is_haze = lung_hu < lesion.hu < _VESSEL_HU
         filled = np.minimum(array[box] + lesion.hu - lung_hu, np.maximum(array[box], 40))
