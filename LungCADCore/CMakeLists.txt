@@ -112,13 +112,6 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/guidelines/risk.py
   lungcad/guidelines/verdict.py
   lungcad/learning/__init__.py
-  lungcad/learning/binormal.py
-  lungcad/learning/digest.py
-  lungcad/learning/external.py
-  lungcad/learning/feature_tables.py
-  lungcad/learning/giveaways.py
-  lungcad/learning/markdown.py
-  lungcad/learning/parallel.py
   lungcad/learning/parenchyma/__init__.py
   lungcad/learning/parenchyma/cutting.py
   lungcad/learning/parenchyma/folds.py
@@ -126,8 +119,6 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/learning/parenchyma/teach.py
   lungcad/learning/parenchyma/training.py
   lungcad/learning/parenchyma/variation.py
-  lungcad/learning/reports.py
-  lungcad/learning/roc.py
   lungcad/lungs/__init__.py
   lungcad/lungs/airways.py
   lungcad/lungs/analysis.py

@@ -5,12 +5,15 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 MODULES = ("LungCADCore", "LungNoduleCAD", "HRCTParenchyma")
-# The papers' experiments and the training of the shipped models belong to the pip package alone.
-TRAINING = ("lidc", "lobes", "lungs", "nodule", "originals", "parenchyma/experiments", "parenchyma/shipped")
-NOT_FOR_SLICER = (
-    *(f"lungcad/learning/{folder}/" for folder in TRAINING),
-    *(f"lungcad/learning/{name}.py" for name in ("muon", "parenchyma/__main__")),
-)
+LEARNING = "lungcad/learning/"
+TEACH = {
+    f"{LEARNING}__init__.py",
+    *(
+        f"{LEARNING}parenchyma/{name}.py"
+        for name in ("__init__", "cutting", "folds", "marks", "teach", "training", "variation")
+    ),
+}
+"""All that Slicer needs of the training code. The rest belongs to the pip package alone."""
 
 
 def module_files(folder: Path) -> list[str]:
@@ -18,7 +21,7 @@ def module_files(folder: Path) -> list[str]:
     paths = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
     kept = (path for path in paths if not any(part.startswith((".", "__pycache__")) for part in path.parts))
     names = (path.as_posix() for path in kept if path.name != "CMakeLists.txt")
-    return sorted(name for name in names if not name.startswith(NOT_FOR_SLICER))
+    return sorted(name for name in names if name in TEACH or not name.startswith(LEARNING))
 
 
 def up_to_date(folder: Path) -> str:

@@ -79,6 +79,14 @@ def test_cmake_lists_every_file(module):
     assert listed == up_to_date(ROOT / module), "run python scripts/list_module_files.py"
 
 
+def test_the_built_extension_holds_all_of_teach_and_no_other_training_code(flat):
+    code = "import sys, lungcad.learning.parenchyma.teach\n"
+    code += "print(*(m.__file__ for name, m in sys.modules.items() if name.startswith('lungcad.learning')), sep='\\n')"
+    done = subprocess.run([sys.executable, "-c", code], cwd=flat, capture_output=True, text=True, check=True)
+    built = {path.resolve() for path in (flat / "lungcad" / "learning").rglob("*.py")}
+    assert {Path(line).resolve() for line in done.stdout.splitlines()} == built
+
+
 @pytest.mark.parametrize("module", MODULES)
 def test_slicer_finds_the_module_when_the_checkout_is_dropped_on_it(module):
     assert [path.stem for path in (ROOT / module).glob("*.py")] == [module]
