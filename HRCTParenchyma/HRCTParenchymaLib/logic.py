@@ -120,7 +120,7 @@ class ParenchymaLogic:
         result = without_expiration(result) if EXPIRATION in changed else result
         numbers = replace(result.numbers, segments=()) if REGIONS in changed else result.numbers
         if self._lobes_changed():
-            response = tuple(row for row in numbers.response if not row.name.endswith("lobe"))
+            response = tuple(row for row in numbers.response if "lobe" not in row.name)
             numbers = replace(numbers, lobes=(), heterogeneity=(), bullae=(), response=response)
         return replace(result, numbers=numbers)
 

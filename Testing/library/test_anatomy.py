@@ -19,11 +19,15 @@ from lungcad.lungs.analysis import correct_fissure, find_anatomy
 from lungcad.lungs.anatomy import GUESSED, SEEN, Anatomy
 from lungcad.lungs.atlas import shipped_atlas
 from lungcad.lungs.branching import Fronts
+from lungcad.lungs.dividing import divide_lung
 from lungcad.lungs.fissure import at_cells
 from lungcad.lungs.lobar import lobar_bronchi
 from lungcad.lungs.lobes import LLL, LOBE_NAMES, LUL, RLL, RML, RUL, label_lobes
+from lungcad.lungs.placement import Coverage
 from lungcad.lungs.shapes import Shapes
 from lungcad.lungs.volume import LungVolume, _middle_eigenvalue
+from lungcad.parenchyma.analysis import measure_densitometry
+from lungcad.phantom import small_phantom
 from lungcad.scan.labels import segment_names
 from lungcad.scan.reading import read_segmentation
 from Testing.lobed_chest import lobed_chest, subject
@@ -139,6 +143,7 @@ def test_a_few_clicks_correct_a_fissure_and_none_restore_it(guessed):
     assert distances_mm(corrected.fissures[2], clicks).max() < 0.5
     before, after = (1 - lobe_dice(one.lobes, chest.lobes)[LUL - 1] for one in (guessed, corrected))
     assert after < before / 2
+    assert [name for name in corrected.volumes_ml() if "lobe" in name] == ["left upper lobe", "left lower lobe"]
     assert np.array_equal(corrected.lobes == RML, guessed.lobes == RML)
     assert np.array_equal(correct_fissure(chest.scan, corrected, name, []).codes, guessed.codes)
     with pytest.raises(InputError, match="outside the right lung"):
@@ -159,24 +164,57 @@ def test_after_a_lobectomy_that_lung_gets_no_lobes():
     assert (place.side, place.lobes) == ("left", ())
 
 
-def test_a_full_sized_lung_without_its_fissure_is_told_of_a_lobectomy(monkeypatch):
-    monkeypatch.setattr("lungcad.lungs.tracing._FOUND_MERIT", 1e6)
-    guess, lobectomy = find_anatomy(lobed_chest().scan, lungs=lobed_chest().lungs & 2).notices
-    assert "left oblique fissure was not found" in guess and "removed from the left lung" in lobectomy
+def test_no_figure_and_no_nodules_lobe_rests_on_a_guessed_boundary(guessed):
+    chest = lobed_chest(THICK_MM)
+    assert set(np.unique(guessed.lobes)) == {0, *LOBE_NAMES}
+    assert not [name for name in guessed.volumes_ml() if "lobe" in name]
+    numbers = measure_densitometry(chest.scan, anatomy=guessed).numbers
+    assert numbers.lobes == () and [lung.upper for lung in numbers.heterogeneity][1] == "left upper third"
+    for lobe, count in ((RUL, 3), (LLL, 2)):
+        assert {len(guessed.locate(at).lobes) for at in points_of(chest.lobes == lobe, guessed.grid, 20)} == {count}
+
+
+def divided_without_the_horizontal_fissure(anatomy, monkeypatch, share):
+    """The anatomy, had the right lung this share of both, and had its horizontal fissure not been found."""
+    chest, oblique = lobed_chest(THICK_MM), anatomy.fissures[0]
+    monkeypatch.setattr("lungcad.lungs.dividing.trace_fissures", lambda *given: [oblique, given[2][1].guess()])
+    coverage = replace(Coverage.of(chest.lungs, 1, chest.scan.grid), slice_mm=1.0, share=share)
+    found, notices = divide_lung(LungVolume.of(chest.scan, chest.lungs == 1), 1, coverage, None, {}, shipped_atlas())
+    return replace(anatomy, fissures=(*found, anatomy.fissures[2]), notices=tuple(notices))
+
+
+def test_lobes_that_cannot_be_told_apart_are_measured_together(anatomy, monkeypatch):
+    chest, joined = lobed_chest(), divided_without_the_horizontal_fissure(anatomy, monkeypatch, share=0.55)
+    both, apart = "right upper and middle lobes", anatomy.volumes_ml()
+    assert joined.volumes_ml()[both] == pytest.approx(apart["right upper lobe"] + apart["right middle lobe"])
+    result = measure_densitometry(chest.scan, anatomy=joined)
+    assert [lobe.name for lobe in result.numbers.lobes] == [both, *list(LOBE_NAMES.values())[2:]]
+    assert result.numbers.lobes[0].volume_ml == pytest.approx(joined.volumes_ml()[both])
+    assert (result.numbers.heterogeneity[0].upper, result.numbers.heterogeneity[0].lower) == (both, "right lower lobe")
+    assert any("measured together" in notice for notice in result.notices)
+    for lobe, candidates in ((RUL, {"right upper lobe", "right middle lobe"}), (RLL, {"right lower lobe"})):
+        centre = anatomy.grid.to_lps(ndimage.center_of_mass(chest.lobes == lobe))
+        assert set(joined.locate(centre).lobes) == candidates
+
+
+def test_a_smallish_right_lung_with_one_fissure_may_have_lost_any_lobe(anatomy, monkeypatch):
+    small = divided_without_the_horizontal_fissure(anatomy, monkeypatch, share=0.48)
+    assert [name for name in small.volumes_ml() if "lobe" in name] == ["left upper lobe", "left lower lobe"]
+    assert len(small.locate(points_of(lobed_chest().lobes == RLL, small.grid, 1)[0]).lobes) == 3
+    assert "right horizontal fissure is a guess, so the right lung gets no figures" in small.notices[0]
 
 
 def test_the_top_of_the_lungs_is_not_squeezed_into_five_lobes():
     chest, top = lobed_chest(THICK_MM), np.s_[-10:, :, :]
     found = find_anatomy(chest.scan.crop(top), lungs=chest.lungs[top])
-    volumes = found.volumes_ml()
-    assert volumes["right upper lobe"] > 0.85 * volumes["right lung"]
+    assert np.mean(found.lobes[found.lungs == 1] == RUL) > 0.85
     assert "The right lung runs on beyond the scan." in found.notices
 
 
 def test_a_field_of_view_that_cuts_a_lung_is_noticed():
     chest, narrow = lobed_chest(THICK_MM), np.s_[:, :, 35:]
     notices = find_anatomy(chest.scan.crop(narrow), lungs=chest.lungs[narrow]).notices
-    assert [notice for notice in notices if "lung" in notice] == ["The right lung runs on beyond the scan."]
+    assert [notice for notice in notices if "beyond" in notice] == ["The right lung runs on beyond the scan."]
 
 
 @pytest.mark.parametrize("box", [np.s_[80:81, :, :], np.s_[70:110, 60:100, 30:70]], ids=["one slice", "a crop"])
@@ -196,7 +234,7 @@ def test_the_public_functions_give_the_same_lobes_however_the_scan_is_stored():
 
 
 def test_the_command_writes_segmentations_volumes_and_a_picture(tmp_path, capsys):
-    chest = lobed_chest(THICK_MM)
+    chest = small_phantom()
     sitk.WriteImage(chest.scan.image, tmp_path / "ct.nrrd")
     sitk.WriteImage(chest.scan.grid.image(chest.lungs), tmp_path / "lungs.nrrd")
     with pytest.raises(SystemExit) as stopped:

@@ -43,7 +43,9 @@ def export_anatomy(folder: str | PathLike[str], scan: Scan, anatomy: Anatomy, *,
             if segmentation.layers[0].any():
                 write_seg_nrrd(draft / f"{part}.seg.nrrd", segmentation)
         rows, notices = anatomy_rows(anatomy), _notices(anatomy)
-        fissures = [{"name": f.name, "seen_share": f.seen_share, "clicks": f.clicks} for f in anatomy.fissures]
+        fissures = [
+            {"name": f.name, "seen_share": f.seen_share, "sure": f.sure, "clicks": f.clicks} for f in anatomy.fissures
+        ]
         content = {"notices": notices, "source": anatomy.source, "regions": rows, "fissures": fissures}
         write_results(draft / "anatomy.json", "anatomy", scan, content | {"airway_branches": anatomy.airway_branches})
         write_rows(draft / "anatomy.csv", (*rows[0], "notice"), [row | {"notice": " ".join(notices)} for row in rows])
@@ -64,13 +66,15 @@ def anatomy_segments(anatomy: Anatomy, part: Part) -> Segmentation:
 
 
 def anatomy_rows(anatomy: Anatomy) -> list[dict[str, Any]]:
-    """One row for each lung, each lobe that is known, the airways and the vessels."""
+    """One row for each lung, each of `Anatomy.measured_lobes`, the airways and the vessels."""
     return [{"region": name, "volume_ml": volume} for name, volume in anatomy.volumes_ml().items()]
 
 
 def anatomy_text(anatomy: Anatomy) -> str:
     """The volumes, how much of each fissure was seen, and the notices."""
-    lines = [f"{name.capitalize():<18}{volume:>7,.0f} ml" for name, volume in anatomy.volumes_ml().items()]
+    volumes = anatomy.volumes_ml()
+    width = 1 + max(map(len, volumes))
+    lines = [f"{name.capitalize():<{width}}{volume:>7,.0f} ml" for name, volume in volumes.items()]
     lines += [f"{fissure.name.capitalize()} fissure: {fissure.seen_share:.0%} seen" for fissure in anatomy.fissures]
     lines += [f"Terminal airway branches: {anatomy.airway_branches}"]
     return "\n".join([*lines, *_notices(anatomy)])

@@ -135,7 +135,8 @@ def _shares(region: Region, legend: Sequence[TissueClass]) -> list[Element]:
 
 
 def _name(region: Region) -> Element:
-    return el("span.part", region.name) if region.name.endswith((" third", " lobe")) else el("strong", region.name)
+    is_part = region.name.endswith((" third", " lobe", " lobes"))
+    return el("span.part" if is_part else "strong", region.name)
 
 
 def _figure(value: float | None, pattern: str) -> str:

@@ -11,7 +11,16 @@ from numpy.typing import ArrayLike
 
 from lungcad.lungs.branching import BronchialTree
 from lungcad.lungs.fissure import Fissure
-from lungcad.lungs.lobes import FISSURES_OF_SIDE, LOBE_NAMES, SIDE_NAMES, LobeName, Side, lobe_between
+from lungcad.lungs.lobes import (
+    FISSURES_OF_SIDE,
+    LOBE_NAMES,
+    MEASURED_NAMES,
+    SIDE_NAMES,
+    LobeName,
+    Side,
+    lobe_between,
+    measured_labels,
+)
 from lungcad.numeric.masks import bounding_box
 from lungcad.scan import Grid
 from lungcad.scan.grid import Point
@@ -24,7 +33,7 @@ _LOBE_SHIFT = 2
 _REACH_MM = 10.0
 """How far outside the lung a point, or a nodule's surface, may lie and still belong to it."""
 _DOUBTS = 2.0
-"""A point within this many standard deviations of a boundary may lie on either side of it."""
+"""A point within this many standard deviations of a boundary may lie on either side: the usual 95% range."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +102,14 @@ class Anatomy:
         return self._on_grid((self.codes & _LOBE_BITS) >> _LOBE_SHIFT)
 
     @property
+    def measured_lobes(self) -> np.ndarray:
+        """The regions that get figures: `lobes`, without any boundary that is only a guess.
+
+        It is 6 in RUL and RML if those two cannot be told apart, and 0 in a lung whose oblique fissure is a guess.
+        """
+        return self._on_grid(self._measured_by_code()[self.codes])
+
+    @property
     def airways(self) -> np.ndarray:
         """True in the lumen of the trachea and bronchi."""
         return self._on_grid(self.codes & _AIRWAY_BIT > 0)
@@ -117,11 +134,11 @@ class Anatomy:
         return self._on_grid(marks)
 
     def volumes_ml(self) -> dict[str, float]:
-        """The volume of "right lung", "left lung", each lobe by its name, "airways" and "vessels", if it has any."""
+        """The volume of "right lung", "left lung", each of `measured_lobes` by its name, "airways" and "vessels"."""
         counts = np.sum([np.bincount(layer.ravel(), minlength=256) for layer in self.codes], axis=0)
         code = np.arange(256)
         parts: dict[str, np.ndarray] = {f"{name} lung": code & _SIDE_BITS == side for side, name in SIDE_NAMES.items()}
-        parts |= {str(name): code & _LOBE_BITS == lobe << _LOBE_SHIFT for lobe, name in LOBE_NAMES.items()}
+        parts |= {name: self._measured_by_code() == label for label, name in MEASURED_NAMES.items()}
         parts |= {"airways": code & _AIRWAY_BIT > 0, "vessels": code & _VESSEL_BIT > 0}
         volumes = {name: float(counts[part].sum()) * self.grid.voxel_mm3 / 1000 for name, part in parts.items()}
         return {name: volume for name, volume in volumes.items() if volume}
@@ -148,6 +165,10 @@ class Anatomy:
         own = [fissure for fissure in self.fissures if fissure.name in FISSURES_OF_SIDE[side]]
         lobes = _candidates(side, own, point) if own else [lobe]
         return Location(SIDE_NAMES[side], tuple(LOBE_NAMES[label] for label in lobes))
+
+    def _measured_by_code(self) -> np.ndarray:
+        """The label of `measured_lobes` for each of the 256 codes."""
+        return measured_labels(self.fissures).take((np.arange(256) & _LOBE_BITS) >> _LOBE_SHIFT, mode="clip")
 
     def _nearest_lung(self, point: np.ndarray, reach_mm: float) -> int:
         """The code of the lung voxel nearest to a point, or 0 if none is within reach."""

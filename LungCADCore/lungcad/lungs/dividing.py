@@ -1,6 +1,7 @@
 """Dividing one lung into lobes, as far as the scan allows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,10 +22,19 @@ _THICKEST_TRACED_MM = 6.0
 """In thicker slices a fissure is not looked for."""
 _LEAST_SHARES = {RIGHT: 0.47, LEFT: 0.40}
 """Of both lungs' volume. The right usually has 0.50 to 0.57, and a lobe is up to half of its lung."""
+_USUAL_RIGHT_SHARE = 0.5
+"""A right lung with one fissure may have lost any lobe if it is the smaller lung. The larger has its lower lobe."""
 _LEAST_SEEN_SHARE = 0.25
 """A lung that may have lost a lobe must show this much of each fissure, as it has gaps between its segments too."""
 _MOST_DOUBT_MM = 30.0
 """A partly scanned lung gets no lobes if the atlas cannot be placed in it more surely than this."""
+_SURE_DOUBT_MM = 10.0
+"""The median standard deviation of a boundary that figures may rest on. In twelve chests, well-seen fissures have 1 to
+4 mm and faint horizontal ones up to 8; the atlas alone has 12 or more."""
+_ON_BOUNDARY_MM = 3.0
+"""The lung's points are 3 mm apart, so those this near a surface sample all of it."""
+_ANYWHERE_MM = 500.0
+"""A standard deviation greater than any lung."""
 
 
 def divide_lung(
@@ -52,10 +62,35 @@ def divide_lung(
                 f"The {name} lung is small and shows no {unseen[0]} fissure, as after a lobectomy or collapse, "
                 "so its lobes are not named. If it has all its lobes, click on the fissure."
             ]
-    shown = [fissure.name for fissure in missing if 0 < np.mean(fissure.above(points) > 0) < 1]
-    notices = [f"The {one} fissure was not found, so that boundary is a guess." for one in shown]
-    if shown and placement.whole:
-        notices.append(f"If a lobe was removed from the {name} lung, the names of its lobes do not hold.")
-    if thick:
-        notices = ["The slices are too far apart to show fissures, so the lobes are placed by an atlas."]
+    if placement.whole:
+        # A fissure that a whole lung does not show may lie far from its usual place, or have gone with a lobe.
+        any_lobe_gone = missing and coverage.share < _USUAL_RIGHT_SHARE
+        fissures = [_anywhere(f) if not f.found or (any_lobe_gone and not f.clicks) else f for f in fissures]
+    fissures = [replace(fissure, sure=_is_sure(fissure, points)) for fissure in fissures]
+    notices = ["The slices are too far apart to show fissures, so the lobes are placed by an atlas."] if thick else []
+    notices += _about_guesses(name, fissures)
     return fissures, notices + ([] if placement.whole else [f"The {name} lung runs on beyond the scan."])
+
+
+def _anywhere(fissure: Fissure) -> Fissure:
+    """The same best guess, with a doubt so wide that a point gets the lobes on both sides as candidates."""
+    return replace(fissure, doubts=np.full_like(fissure.doubts, _ANYWHERE_MM))
+
+
+def _is_sure(fissure: Fissure, points: np.ndarray) -> bool:
+    """Whether it was found, and its usual doubt is small where it crosses the lung that these LPS points fill."""
+    doubts_mm = fissure.at(fissure.doubts, points[np.abs(fissure.above(points)) < _ON_BOUNDARY_MM])
+    return fissure.found and bool(len(doubts_mm) and np.median(doubts_mm) <= _SURE_DOUBT_MM)
+
+
+def _about_guesses(side: str, fissures: Sequence[Fissure]) -> list[str]:
+    """What the reader loses by the fissures that are not sure, and which of them to click on."""
+    unsure = [fissure.name for fissure in fissures if not fissure.sure]
+    if not unsure:
+        return []
+    guessed = next((fissure.name for fissure in fissures if not fissure.found), unsure[0])
+    together = unsure == ["right horizontal"]
+    lost = (
+        "the upper and middle lobes are measured together" if together else f"the {side} lung gets no figures by lobe"
+    )
+    return [f"The {guessed} fissure is a guess, so {lost}. If you see it, click on it in a few places."]

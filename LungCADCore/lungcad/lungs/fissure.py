@@ -32,6 +32,8 @@ class Fissure:
     """Whether the CT, by the fissure itself or the gap between the vessels, or the reader's clicks placed it at all."""
     clicks: tuple[Point, ...] = ()
     """The reader's points, which the surface passes through."""
+    sure: bool = True
+    """Whether it is placed surely enough for figures by lobe. If not, the lobes beside it are reported together."""
 
     def above(self, points: ArrayLike) -> np.ndarray:
         """How far LPS points (..., 3) lie above the surface, in about mm. Below it is negative."""

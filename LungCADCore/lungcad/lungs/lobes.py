@@ -17,7 +17,10 @@ SIDE_NAMES: dict[int, Side] = {RIGHT: "right", LEFT: "left"}
 LobeName = Literal["right upper lobe", "right middle lobe", "right lower lobe", "left upper lobe", "left lower lobe"]
 RUL, RML, RLL, LUL, LLL = range(1, 6)
 LOBE_NAMES: dict[int, LobeName] = dict(enumerate(get_args(LobeName), 1))
-SIDE_OF_LOBE = np.array([0, RIGHT, RIGHT, RIGHT, LEFT, LEFT], np.uint8)
+RUL_AND_RML = 6
+MEASURED_NAMES: dict[int, str] = {RUL_AND_RML: "right upper and middle lobes", **LOBE_NAMES}
+"""The labels of `Anatomy.measured_lobes`, in the order of a report."""
+SIDE_OF_LOBE = np.array([0, RIGHT, RIGHT, RIGHT, LEFT, LEFT, RIGHT], np.uint8)
 FISSURES_OF_SIDE: dict[int, tuple[FissureName, ...]] = {
     RIGHT: ("right oblique", "right horizontal"),
     LEFT: ("left oblique",),
@@ -51,6 +54,19 @@ def lobe_chances(side: int, above: Mapping[FissureName, np.ndarray]) -> dict[int
         )
         for lobe in LOBES_BESIDE[FISSURES_OF_SIDE[side][0]]
     }
+
+
+def measured_labels(fissures: Sequence[Fissure]) -> np.ndarray:
+    """For 0 and each lobe, the label that it is measured under, so that no figure rests on a guessed boundary.
+
+    An unsure horizontal fissure joins the lobes beside it. An unsure oblique one leaves only the whole lung: 0.
+    """
+    labels, unsure = np.arange(LLL + 1, dtype=np.uint8), {fissure.name for fissure in fissures if not fissure.sure}
+    if "right horizontal" in unsure:
+        labels[[RUL, RML]] = RUL_AND_RML
+    for oblique in unsure - {"right horizontal"}:
+        labels[list(LOBES_BESIDE[oblique])] = 0
+    return labels
 
 
 def label_lobes(lungs: np.ndarray, grid: Grid, fissures: Sequence[Fissure]) -> np.ndarray:

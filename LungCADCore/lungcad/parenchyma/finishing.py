@@ -57,7 +57,7 @@ def finish(
             labels, confidence, hu, labeller.haze_hu[box[1]] - HAZE_EDGE_HU, int(np.ceil(BORDER_MM / spacing_mm[0]))
         )
     if anatomy:
-        lumen, lobes = slicing.view(anatomy.airways)[box], lattice.sampled(slicing.view(anatomy.lobes)[box])
+        lumen, lobes = slicing.view(anatomy.airways)[box], lattice.sampled(slicing.view(anatomy.measured_lobes)[box])
         vessels, fissures = lattice.sampled(slicing.view(anatomy.vessels)[box]), _fissures(lobes)
         if (leaks := lattice.eroded(lattice.sampled(lumen) & (sides > 0), _WIDEST_BRONCHUS_MM)).any():
             lumen = lumen & ~lattice.spread(lattice.grown(leaks, _WIDEST_BRONCHUS_MM + _LEAK_MM))

@@ -50,7 +50,8 @@ def measured(
 ) -> ParenchymaResult:
     """A result with all its numbers, and nothing yet about a model."""
     scan = density.slicing.scan
-    numbers = RegionCounter(scan, density.lungs, labels, legend, density).lungs(anatomy.lobes if anatomy else None)
+    lobes = anatomy.measured_lobes if anatomy else None
+    numbers = RegionCounter(scan, density.lungs, labels, legend, density).lungs(lobes)
     empty = read_only(np.zeros(scan.grid.shape, np.uint8))
     return ParenchymaResult(
         grid=scan.grid,

@@ -6,7 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from lungcad.lungs.lobes import LOBE_NAMES
+from lungcad.lungs.lobes import MEASURED_NAMES, RUL_AND_RML
 from lungcad.numeric.masks import bounding_box
 from lungcad.parenchyma.density import EMPHYSEMA_HU, MILD_EMPHYSEMA_HU, NormalisedScan
 from lungcad.parenchyma.legend import TissueClass
@@ -42,7 +42,7 @@ class RegionCounter:
         self._counted = (scan.array, normalised, find_masses(slicing, lungs), lungs if labels is None else labels)
 
     def lungs(self, lobes: np.ndarray | None = None) -> Numbers:
-        """Both lungs, each lung, its thirds of equal height, the profile, and each lobe of `Anatomy.lobes`."""
+        """Both lungs, each lung, its thirds of equal height, the profile, and each of `Anatomy.measured_lobes`."""
         sides: list[dict[int, Tally]] = [defaultdict(lambda: NOTHING) for _ in SIDES]
         by_lobe: dict[int, Tally] = defaultdict(lambda: NOTHING)
         for level, side, lobe, tally in self._tallies(lobes):
@@ -63,7 +63,7 @@ class RegionCounter:
             {c.name: tuple(100 * int(t.labels[c.label]) / t.voxels for t in both) for c in self._legend},
             tuple(tally.own.percent_below(EMPHYSEMA_HU) for tally in both),
         )
-        named_lobes = {str(name): by_lobe[lobe] for lobe, name in LOBE_NAMES.items() if lobe in by_lobe}
+        named_lobes = {name: by_lobe[lobe] for lobe, name in MEASURED_NAMES.items() if lobe in by_lobe}
         return Numbers(
             tuple(self._region(name, tally) for name, tally in regions.items() if tally.voxels),
             profile,
@@ -144,10 +144,12 @@ class RegionCounter:
 
 
 def _heterogeneity(regions: Mapping[str, Tally]) -> Iterator[Heterogeneity]:
-    """Each lung's upper lobe against its lower lobe, or else its upper third against its lower third."""
+    """Each lung's upper lobe, with the middle one if they are joined, against its lower lobe; or else its thirds."""
     for side in SIDES:
-        for part in ("lobe", "third"):
-            upper, lower = f"{side} upper {part}", f"{side} lower {part}"
+        pairs = [(f"{side} upper {part}", f"{side} lower {part}") for part in ("lobe", "third")]
+        if side == "right":
+            pairs.insert(1, (MEASURED_NAMES[RUL_AND_RML], "right lower lobe"))
+        for upper, lower in pairs:
             if upper in regions and lower in regions:
                 points = (
                     regions[upper].normalised.percent_below(hu) - regions[lower].normalised.percent_below(hu)

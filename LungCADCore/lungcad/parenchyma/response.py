@@ -13,7 +13,7 @@ from lungcad.errors import InputError
 from lungcad.followup.field import on_grid
 from lungcad.followup.registration import Registration, register
 from lungcad.lungs.anatomy import SIDE_NAMES, Anatomy
-from lungcad.lungs.lobes import LOBE_NAMES, SIDE_OF_LOBE
+from lungcad.lungs.lobes import MEASURED_NAMES, SIDE_OF_LOBE
 from lungcad.numeric.masks import bounding_box
 from lungcad.parenchyma.density import NormalisedScan
 from lungcad.parenchyma.fissure_gap import fissure_gap_mm
@@ -71,7 +71,7 @@ def map_response(
     labels, grid = np.zeros(inspiration.grid.shape, np.uint8), inspiration.grid
     box = bounding_box(grid.to_axial(lungs[0]), 1)
     sides, classes = grid.to_axial(lungs[0])[box], grid.to_axial(labels)[box]
-    lobes = grid.to_axial(anatomy.lobes)[box] if anatomy else np.zeros_like(sides)
+    lobes = grid.to_axial(anatomy.measured_lobes)[box] if anatomy else np.zeros_like(sides)
     part = evened(first).axial().crop(box)
     classes[...] = classify(part, _exhaled(registration, part.grid, sides > 0) + np.float32(offset_hu))
     covered_percent = 100 * np.count_nonzero(classes) / np.count_nonzero(sides)
@@ -113,7 +113,7 @@ def _regions(sides: np.ndarray, lobes: np.ndarray) -> Iterator[tuple[str, np.nda
     yield BOTH, sides > 0
     for side, name in SIDE_NAMES.items():
         yield f"{name} lung", sides == side
-        yield from ((name, lobes == lobe) for lobe, name in LOBE_NAMES.items() if SIDE_OF_LOBE[lobe] == side)
+        yield from ((name, lobes == lobe) for lobe, name in MEASURED_NAMES.items() if SIDE_OF_LOBE[lobe] == side)
 
 
 def _shares(

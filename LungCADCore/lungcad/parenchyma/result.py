@@ -91,7 +91,7 @@ class Heterogeneity:
     name: str
     """Either "right lung" or "left lung"."""
     upper: str
-    """The region compared: the upper lobe, or the upper third where the lobes are not known."""
+    """The region compared: the upper lobe (or upper and middle), or the upper third where lobes are not known."""
     lower: str
     laa950_points: float
     """In percentage points. Positive where the upper part is worse."""
@@ -163,7 +163,7 @@ class Numbers:
     air_trapping: tuple[AirTrapping, ...] = ()
     """Named "both lungs", "right lung" and "left lung", given an expiratory scan."""
     lobes: tuple[RegionNumbers, ...] = ()
-    """Named "right upper lobe" and so on. Lobes that cannot be known are omitted."""
+    """Named "right upper lobe" and so on. Those beside a guessed boundary are joined or omitted."""
     heterogeneity: tuple[Heterogeneity, ...] = ()
     bullae: tuple[Bulla, ...] = ()
     """The five largest, largest first. The default model alone looks for them."""

@@ -56,6 +56,14 @@ def lung_depth(x: np.ndarray, y: np.ndarray, z: np.ndarray) -> np.ndarray:
     return _rounded_min(depth, np.minimum(beside, -_heart(x, y, z) - 2))
 
 
+def fissure_distance(x: np.ndarray, y: np.ndarray, z: np.ndarray) -> np.ndarray:
+    """The distance from the nearest fissure. They are planes that pass between the usual nodules."""
+    # The oblique ones rise towards the back at 45 degrees. The right horizontal one ends at the oblique one.
+    above_oblique = (z - y + np.where(x < 0, np.float32(8), np.float32(24))) / 2**0.5
+    from_horizontal = np.where((x < 0) & (above_oblique > 0), np.abs(z - 11 - 0.1 * y), np.inf)
+    return np.minimum(np.abs(above_oblique), from_horizontal)
+
+
 def draw_body(canvas: Canvas) -> np.ndarray:
     """The chest in HU with fat in place of the lungs, on a table, with gas in the stomach."""
     x, y, heights = canvas.coordinates()

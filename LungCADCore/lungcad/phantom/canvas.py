@@ -50,6 +50,13 @@ class Canvas:
         share *= 0.5
         return share
 
+    def sheet_cover(self, distance_mm: np.ndarray, thickness_mm: float) -> np.ndarray:
+        """As `cover`, for a sheet far thinner than the blur, which spreads it into a Gaussian of the same area."""
+        blur_mm = float(self.blur_mm.mean())
+        # Beyond 5 standard deviations nothing is left, and the limit keeps the exponential from underflowing.
+        bell = np.exp(-0.5 * np.minimum(distance_mm / blur_mm, 5) ** 2)
+        return bell * (thickness_mm / (math.sqrt(2 * math.pi) * blur_mm))
+
     def tube(self, start: np.ndarray, end: np.ndarray, radius_mm: float) -> tuple[Box, np.ndarray] | None:
         """The box around a tube with round ends, and each voxel's distance from its axis."""
         # Beyond 2.5 standard deviations of the blur, under 2% of a shape's density is left.

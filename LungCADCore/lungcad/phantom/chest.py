@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lungcad.phantom.anatomy import draw_body, lung_depth
+from lungcad.phantom.anatomy import BLOOD_HU, draw_body, fissure_distance, lung_depth
 from lungcad.phantom.canvas import Canvas, blend
 from lungcad.phantom.nodules import NODULES, Kind, PlantedNodule, draw_nodule
 from lungcad.phantom.tissue import Tissue, add_noise
@@ -14,6 +14,8 @@ from lungcad.scan import Grid, Scan, ScanInfo
 
 _FIELD_OF_VIEW_MM = np.array([[-104.0, 112.0], [-148.0, 148.0]])
 """From front to back, and from right to left."""
+_FISSURE_MM = 0.15
+"""A fissure's thickness. Blurred, it is about 70 HU denser than the lung on thin slices, as real ones are."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,6 +131,7 @@ def _draw_lungs(canvas: Canvas, values: np.ndarray, tissue: Tissue) -> tuple[np.
     for index, z in enumerate(heights):
         depth = lung_depth(x, y, z)
         hu, labels = tissue.slice(x, y, z)
+        blend(hu, BLOOD_HU, canvas.sheet_cover(fissure_distance(x, y, z), _FISSURE_MM))
         blend(values[index], hu, canvas.cover(depth))
         lungs[index], classes[index] = sides * (depth > 0), labels * (depth > 0)
     return lungs, classes

@@ -65,7 +65,7 @@ def anatomy_picture(scan: Scan, anatomy: Anatomy, *, scale: float = 1) -> Image.
                 pixels[labels == label] += opacity * (colour - pixels[labels == label])
         x, y = number % 3 * width, number // 3 * height
         canvas.paste(_annotated(section, pixels, scale), (x, y, x + width, y + height))
-    _draw_legend(canvas, 2 * height + _LEGEND_HEIGHT / 2, anatomy)
+    _draw_legend(canvas, 2 * height + _LEGEND_HEIGHT / 2, anatomy, lobes)
     return canvas.finish()
 
 
@@ -82,9 +82,8 @@ def _annotated(section: Section, pixels: np.ndarray, scale: float) -> Image.Imag
     return tile.finish()
 
 
-def _draw_legend(canvas: Canvas, y: float, anatomy: Anatomy) -> None:
-    volumes = anatomy.volumes_ml()
-    entries: list[tuple[str, Colour]] = [(n, LOBE_COLOURS[lobe]) for lobe, n in LOBE_NAMES.items() if n in volumes]
+def _draw_legend(canvas: Canvas, y: float, anatomy: Anatomy, lobes: np.ndarray) -> None:
+    entries: list[tuple[str, Colour]] = [(LOBE_NAMES[lobe], LOBE_COLOURS[lobe]) for lobe in LOBE_NAMES if lobe in lobes]
     entries += [("airways", AIRWAY_COLOUR)]
     if anatomy.fissures:
         entries += [("fissure seen", BOUNDARY_COLOURS[SEEN]), ("boundary guessed", BOUNDARY_COLOURS[GUESSED])]
