@@ -27,7 +27,7 @@ from lungcad.lungs.placement import Coverage
 from lungcad.lungs.shapes import Shapes
 from lungcad.lungs.volume import LungVolume, _middle_eigenvalue
 from lungcad.parenchyma.analysis import measure_densitometry
-from lungcad.phantom import small_phantom
+from lungcad.phantom import chest_phantom, small_phantom
 from lungcad.scan.labels import segment_names
 from lungcad.scan.reading import read_segmentation
 from Testing.lobed_chest import lobed_chest, subject
@@ -100,6 +100,16 @@ def test_a_bulla_that_opens_into_a_bronchus_is_not_flooded(anatomy):
     airways = trace_airways(scan, chest.lungs)
     assert airways.lumen[bulla].mean() < 0.02
     assert airways.terminal_branches > 0.7 * anatomy.airway_branches
+
+
+def test_a_bulla_that_erases_the_wall_of_a_main_bronchus_is_not_flooded_in_a_slab_without_a_carina():
+    slab = chest_phantom(nodules=(), emphysema=False, pixel_mm=1, slice_mm=1, s_range_mm=(-4, 20))
+    points = slab.scan.grid.to_lps(np.moveaxis(np.indices(slab.lungs.shape), 0, -1))
+    bulla = (np.linalg.norm(points - (18, 10, 9), axis=-1) < 12) & ~slab.airways
+    lungs = np.where(bulla, np.uint8(2), slab.lungs)
+    lumen = trace_airways(Scan.from_array(np.where(bulla, -1000, slab.scan.array), slab.scan.grid), lungs).lumen
+    assert np.count_nonzero(lumen & slab.airways) > 3000
+    assert np.count_nonzero(lumen & (lungs > 0)) < 2000  # in mm³: a few twigs, where a flood takes 90,000
 
 
 def test_vessels_are_marked_and_neither_lung_nor_fissures_are(anatomy):

@@ -20,12 +20,12 @@ def healthy():
     return chest_phantom(nodules=(), emphysema=False, slice_mm=1, s_range_mm=(-6, 6))
 
 
-def shares(phantom, array, region, *, lumen=None, vessels=None):
+def shares(phantom, array, region, *, vessels=None):
     """The share of each class within a region, when the phantom has these values."""
     scan, lungs = Scan.from_array(np.rint(array).astype(np.int16), phantom.scan.grid), phantom.lungs.astype(np.uint8)
     nothing = np.zeros(lungs.shape, bool)
-    lumen, vessels = (nothing if mask is None else mask for mask in (lumen, vessels))
-    anatomy = Anatomy(scan.grid, *Anatomy.packed(lungs, 0 * lungs, lumen, vessels), ())
+    vessels = nothing if vessels is None else vessels
+    anatomy = Anatomy(scan.grid, *Anatomy.packed(lungs, 0 * lungs, nothing, vessels), ())
     result = label_parenchyma(scan, anatomy=anatomy)
     labels = result.label_array[region]
     found = {name: np.mean(labels == label) for name, label in result.classes.items()}
@@ -70,11 +70,10 @@ def test_a_shadow_that_fades_from_the_pleura_is_no_cyst(healthy):
     assert shares(healthy, np.where(lung & (far_mm < 12), -975, array), lung & (far_mm < 10))["PSE"] > 0.7
 
 
-@pytest.mark.parametrize("leaked", [False, True], ids=["alone", "traced as an airway"])
-def test_a_giant_bulla_whose_air_reads_high_is_paraseptal(healthy, leaked):
+def test_a_giant_bulla_whose_air_reads_high_is_paraseptal(healthy):
     bulla = (healthy.lungs == 1) & (distances_mm(healthy) < 45)
     array = np.where(bulla, np.random.default_rng(0).normal(-976, 20, bulla.shape), healthy.scan.array)
-    assert shares(healthy, array, bulla, lumen=bulla if leaked else None)["PSE"] > 0.85
+    assert shares(healthy, array, bulla)["PSE"] > 0.85
 
 
 def test_padding_that_an_offset_has_lifted_is_not_taken_for_air():

@@ -1,5 +1,6 @@
 """The airways: the trachea, the wide bronchi that open from it, and the small ones beyond."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from lungcad.lungs.lumen import MARGIN, ball_steps, enclosure_hu
 from lungcad.lungs.volume import at_one_mm, onto_scan
 from lungcad.numeric.masks import bounding_box
 from lungcad.numeric.morphology import IN_SLICE, IN_VOLUME, Parts
-from lungcad.scan import Grid, Scan
+from lungcad.scan import Scan
 
 _AROUND_LUNGS_MM = np.array([30.0, 5.0, 5.0])
 """The margin of the search around the lungs, by array axis. It is wide along the body, to take in the trachea."""
@@ -29,6 +30,9 @@ _WALL_ABOVE_AIR_HU = 450
 _WALL_FOOT_HU = 250
 """This far below the level at which the lumen ends, a drop is noise rather than the far side of a wall."""
 
+_Test = Callable[[np.ndarray], np.ndarray]
+"""Gives a truth value for each of some flat indices."""
+
 
 class Airways(NamedTuple):
     lumen: np.ndarray
@@ -45,8 +49,12 @@ def trace_airways(scan: Scan, lungs: np.ndarray) -> Airways:
     values, grid = at_one_mm(scan.crop(box), MARGIN)
     sample = np.s_[:: -(-len(lungs) // 40), ::9, ::9]
     lung = grid.nearest_voxel(scan.grid.crop(sample).to_lps(np.argwhere(lungs[sample])))
-    seeds = _trachea_seeds(values, grid, scan.grid, lungs)
-    trees = [_wide_airways(values, seed) for seed in seeds]
+
+    def outside_lungs(voxels: np.ndarray) -> np.ndarray:
+        places = grid.to_lps(np.stack(np.unravel_index(voxels, values.shape), axis=1))
+        return lungs[tuple(scan.grid.nearest_voxel(places).T)] == 0
+
+    trees = [_wide_airways(values, seed, outside_lungs) for seed in _trachea_seeds(values, outside_lungs)]
     if not trees or not len(lung):
         return Airways(lumen)
     # An oesophagus full of air can be the bigger tube, but it does not branch.
@@ -68,7 +76,7 @@ def trace_airways(scan: Scan, lungs: np.ndarray) -> Airways:
     return Airways(lumen, fronts.terminal_branches(), BronchialTree(grid.to_lps(centres), fronts.parents, fork))
 
 
-def _trachea_seeds(values: np.ndarray, grid: Grid, scan_grid: Grid, lungs: np.ndarray) -> list[np.ndarray]:
+def _trachea_seeds(values: np.ndarray, outside_lungs: _Test) -> list[np.ndarray]:
     """The voxels of the few biggest tubes of air that run up the middle of the chest, outside the lungs."""
     box = np.s_[::2, ::2, ::2]
     air = values[box] < _AIR_BELOW_HU
@@ -80,15 +88,20 @@ def _trachea_seeds(values: np.ndarray, grid: Grid, scan_grid: Grid, lungs: np.nd
     central &= parts.mean(rim) == 0
     tubes = parts.select((areas_mm2 > _TRACHEA_MM2[0]) & (areas_mm2 < _TRACHEA_MM2[1]) & central)
     places = np.argwhere(tubes)
-    tubes[tuple(places.T)] = lungs[tuple(scan_grid.nearest_voxel(grid.to_lps(2 * places)).T)] == 0
+    tubes[tuple(places.T)] = outside_lungs(np.asarray(np.ravel_multi_index(tuple(2 * places.T), values.shape)))
     parts = Parts(tubes, IN_VOLUME)
     biggest = [part for part in np.argsort(-parts.sizes)[:_SEEDS] if parts.sizes[part] > parts.sizes.max() / 5]
     masks = (parts.select(np.arange(parts.count) == part) for part in biggest)
     return [np.asarray(np.ravel_multi_index(tuple(2 * np.argwhere(mask).T), values.shape)) for mask in masks]
 
 
-def _wide_airways(values: np.ndarray, seed: np.ndarray) -> tuple[np.ndarray, float, np.ndarray | None]:
-    """The core of the airways that open from the seed, the HU of their air, and the carina's place in the volume."""
+def _wide_airways(
+    values: np.ndarray, seed: np.ndarray, outside_lungs: _Test
+) -> tuple[np.ndarray, float, np.ndarray | None]:
+    """The core of the airways that open from the seed, the HU of their air, and the carina's place in the volume.
+
+    It ends at the lungs, where a bulla can be as dark as a bronchus and as well walled. Only lines go on from there.
+    """
     flat, steps, cube = values.reshape(-1), ball_steps(1, values.shape), ball_steps(1.8, values.shape)
 
     def smooth_hu(voxels: np.ndarray) -> np.ndarray:
@@ -106,6 +119,7 @@ def _wide_airways(values: np.ndarray, seed: np.ndarray) -> tuple[np.ndarray, flo
         near = np.unique(near[~visited[near]])
         visited[near] = True
         near = near[(smooth_hu(near) < air_hu + _WIDE_ABOVE_AIR_HU) & (flat[near] < _AIR_BELOW_HU)]
+        near = near[outside_lungs(near)]
         front = near[enclosure_hu(values, near, {MARGIN: 0}) > _WIDE_WALL_HU]
     voxels = np.sort(np.concatenate(found))
     fronts = Fronts.of(voxels, values.shape)

@@ -29,8 +29,6 @@ _WIDEST_VESSEL_MM = (5.0, 8.0)
 """Radii, away from the traced bronchi and beside them."""
 _PERIPHERY_MM = 18.0
 """No large vessel runs this near the chest wall."""
-_WIDEST_BRONCHUS_MM, _LEAK_MM = 7.0, 25.0
-"""A wider lumen within a lung is a bulla, into which the tracing has leaked. It is distrusted this far around."""
 
 
 def finish(
@@ -59,8 +57,6 @@ def finish(
     if anatomy:
         lumen, lobes = slicing.view(anatomy.airways)[box], lattice.sampled(slicing.view(anatomy.measured_lobes)[box])
         vessels, fissures = lattice.sampled(slicing.view(anatomy.vessels)[box]), _fissures(lobes)
-        if (leaks := lattice.eroded(lattice.sampled(lumen) & (sides > 0), _WIDEST_BRONCHUS_MM)).any():
-            lumen = lumen & ~lattice.spread(lattice.grown(leaks, _WIDEST_BRONCHUS_MM + _LEAK_MM))
         by_bronchi = lattice.grown(lattice.sampled(lumen), _BARE_MM)
         bundles = _bundles(lattice.sampled(labels) == OPACITY, vessels, cell_hu, by_bronchi, lattice)
         relabel(bundles & ~_periphery(sides > 0, lattice), lambda layer: layer == OPACITY, NOT_PARENCHYMA, 0)
