@@ -201,7 +201,7 @@ def test_a_search_gives_unconfirmed_rows_and_none_found_is_no_category(study, sl
 
 
 def test_each_lung_and_lobe_has_a_row_with_the_users_columns(study):
-    phantom = chest_phantom(nodules=(), pixel_mm=2, slice_mm=5)
+    phantom = chest_phantom(nodules=(), pixel_mm=2, slice_mm=3)
     sitk.WriteImage(phantom.scan.image, study / "chest.nrrd")
     sitk.WriteImage(phantom.scan.grid.image(phantom.lungs == 1), study / "right.nrrd")
     path = cohort(study, "id,scan,Lung mask,FEV1", "a,chest.nrrd,,2.1", "b,chest.nrrd,right.nrrd,1.4")
