@@ -204,6 +204,15 @@ def test_a_point_in_a_small_crop_gets_no_side():
     assert [lung_at(scan.crop(np.s_[:, :, column - half : column + half]), point) for half in (25, 55)] == [None, RIGHT]
 
 
+def test_no_figure_of_a_small_crop_names_a_side():
+    scan, point = phantom().scan, phantom().nodule("solid").center
+    column = int(scan.grid.nearest_voxel(point)[2])
+    result = measure_densitometry(scan.crop(np.s_[20:50, :, column - 25 : column + 25]))
+    assert [region.name for region in result.numbers.by_lobe] == ["both lungs"] and not result.numbers.heterogeneity
+    assert result.anatomy.locate(point).side is None
+    assert result.anatomy.volumes_ml()["lung"] == pytest.approx(result.numbers.whole.volume_ml)
+
+
 def test_a_users_lobes_get_their_sides():
     lobes = (phantom().tissue + 10 * phantom().lungs)[MIDDLE]
     assert np.mean(label_sides(lobes, phantom().scan.crop(MIDDLE)) == phantom().lungs[MIDDLE]) > 0.9995

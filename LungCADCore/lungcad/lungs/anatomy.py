@@ -21,6 +21,7 @@ from lungcad.lungs.lobes import (
     lobe_between,
     measured_labels,
 )
+from lungcad.lungs.side import shows_side
 from lungcad.numeric.masks import bounding_box
 from lungcad.scan import Grid
 from lungcad.scan.grid import Point
@@ -41,7 +42,7 @@ class Location:
     """Where a point or a nodule lies."""
 
     side: Side | None = None
-    """`None` away from both lungs."""
+    """`None` away from both lungs, and in a crop too narrow to tell."""
     lobes: tuple[LobeName, ...] = ()
     """One lobe; or the candidates near a boundary, likeliest first; or none if the lobe cannot be known."""
 
@@ -138,6 +139,8 @@ class Anatomy:
         counts = np.sum([np.bincount(layer.ravel(), minlength=256) for layer in self.codes], axis=0)
         code = np.arange(256)
         parts: dict[str, np.ndarray] = {f"{name} lung": code & _SIDE_BITS == side for side, name in SIDE_NAMES.items()}
+        if not shows_side(self.grid):
+            parts = {"lung": code & _SIDE_BITS > 0}
         parts |= {name: self._measured_by_code() == label for label, name in MEASURED_NAMES.items()}
         parts |= {"airways": code & _AIRWAY_BIT > 0, "vessels": code & _VESSEL_BIT > 0}
         volumes = {name: float(counts[part].sum()) * self.grid.voxel_mm3 / 1000 for name, part in parts.items()}
@@ -161,7 +164,7 @@ class Anatomy:
         code = self._nearest_lung(point, radius_mm + _REACH_MM)
         side, lobe = code & _SIDE_BITS, (code & _LOBE_BITS) >> _LOBE_SHIFT
         if not lobe:
-            return Location(SIDE_NAMES.get(side))
+            return Location(SIDE_NAMES.get(side) if shows_side(self.grid) else None)
         own = [fissure for fissure in self.fissures if fissure.name in FISSURES_OF_SIDE[side]]
         lobes = _candidates(side, own, point) if own else [lobe]
         return Location(SIDE_NAMES[side], tuple(LOBE_NAMES[label] for label in lobes))

@@ -9,6 +9,7 @@ from lungcad.lungs.overview import DENSE_FROM_HU, SURE_LOG_ODDS, Overview
 from lungcad.numeric.morphology import IN_SLICE, IN_VOLUME, Parts, dilate, dilate_by_box
 
 _LEAST_SECTION_MM2 = 100.0
+"""About eleven of the network's pixels."""
 _LARGEST_SECTION_MM2 = 100_000.0
 """A coronal slice through the largest chests shows some 650 cm2 of lung."""
 _LEAST_SHARE_OF_LARGEST = 0.02
@@ -63,6 +64,7 @@ def check_own_mask(mask: np.ndarray, overview: Overview) -> None:
     lung = overview.lung()
     missed = np.count_nonzero(lung & ~mask)
     body = ndimage.binary_fill_holes(lung | (overview.hu > _BODY_FROM_HU), IN_SLICE)
+    # Both tests ask that more of the real lungs is missed than the mask has in the wrong place.
     if size / 5 < np.count_nonzero(mask & ~body) < missed:
         raise InputError("Much of the lung segmentation lies outside the body. Is it of this scan?")
     if 0.8 * size < np.count_nonzero(mask & ~lung & (overview.hu > DENSE_FROM_HU)) < missed:

@@ -14,7 +14,11 @@ from lungcad.scan import Scan
 from lungcad.scan.checks import check_hounsfield
 
 _NARROWEST_MM = 30.0
+"""Ten of the network's pixels. Sagittal slices are narrower, and it never saw those."""
 _SIDE_VOTE_MM = 60.0
+"""The side of the cube of lung that votes: about half a lung's width."""
+_VOTE_WEIGHT = 1.5
+"""Over 1, so that the lung around a voxel outvotes the voxel's own answer."""
 
 
 def segment_lungs(scan: Scan) -> sitk.Image:
@@ -30,7 +34,8 @@ def segment_lungs(scan: Scan) -> sitk.Image:
     Returns
     -------
     SimpleITK.Image
-        On the scan's grid: 1 in the patient's right lung, 2 in the left, and 0 elsewhere.
+        On the scan's grid: 1 in the patient's right lung, 2 in the left, and 0 elsewhere. In a crop under 95 mm wide the
+        side cannot be known: take both labels for "lung".
 
     Raises
     ------
@@ -38,12 +43,32 @@ def segment_lungs(scan: Scan) -> sitk.Image:
         An `InputError`, if the scan shows no lung or what was found cannot be one.
     InputError
         If the values are not in HU.
+
+    References
+    ----------
+    The network is a U-Net: Ronneberger, Fischer and Brox, MICCAI 2015, doi:10.1007/978-3-319-24574-4_28.
     """
     return scan.grid.image(lung_labels(scan))
 
 
 def lung_labels(scan: Scan) -> np.ndarray:
-    """As `segment_lungs`, as a uint8 array shaped like `scan.array`."""
+    """Find the lungs as `segment_lungs` does, and give them as an array.
+
+    Parameters
+    ----------
+    scan : Scan
+        CT in HU, in any orientation.
+
+    Returns
+    -------
+    numpy.ndarray
+        Of uint8, shaped like `scan.array`: 1 in the right lung, 2 in the left, and 0 elsewhere.
+
+    Raises
+    ------
+    NoLungError, InputError
+        As `segment_lungs` does.
+    """
     return labels_by(shipped_weights(), scan)
 
 
@@ -62,7 +87,7 @@ def labels_by(weights: Weights, scan: Scan) -> np.ndarray:
     lung = plausible_lung(overview)
     log_odds = _with_settled_sides(overview, lung)
     elsewhere = ~dilate_by_box(lung, 3)
-    for answer in (AIR, DENSE):
+    for answer in (AIR, DENSE):  # away from the lungs that passed the checks, both answers are "no"
         np.minimum(log_odds[..., answer], -1, out=log_odds[..., answer], where=elsewhere)
     labels = np.zeros(scan.grid.shape, np.uint8)
     pixel_mm = axial.grid.spacing_mm[[0 if overview.coronal else 1, 2]]
@@ -112,5 +137,5 @@ def _with_settled_sides(overview: Overview, lung: np.ndarray) -> np.ndarray:
     side = log_odds[..., SIDE]
     size = 2 * np.rint(_SIDE_VOTE_MM / 2 / overview.spacing_mm).astype(int) + 1
     votes, voters = (ndimage.uniform_filter(values, size, np.float32, "constant") for values in (side * lung, lung))
-    side += 1.5 * votes / np.maximum(voters, 1e-3)
+    side += _VOTE_WEIGHT * votes / np.maximum(voters, 1e-3)
     return log_odds

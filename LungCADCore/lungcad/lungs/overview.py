@@ -32,11 +32,13 @@ _WIDEST_STEP_MM = 6.0
 _LEAST_DEPTH_MM = 60.0
 """Slices closer and more extensive than these two make a picture across them."""
 _TISSUE_FROM_HU = -800
+"""Denser than room air and its noise."""
 _SCOUT_STEP_MM = 21.0
 """The step between the few planes that locate the lungs."""
 _MARGIN = 11
 """Voxels kept around the lungs that the scout finds: more than its step, and enough to show the ribs."""
 _PIXELS_AT_ONCE = 30_000
+"""Keeps the network's layers within the processor's cache."""
 _MASS_CORE_MM = 15.0
 _MASS_REACH_MM = 30.0
 _MASS_LOG_ODDS = 1.0

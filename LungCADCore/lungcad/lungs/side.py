@@ -6,7 +6,7 @@ from lungcad.lungs.network import SIDE, shipped_weights
 from lungcad.lungs.outline import LEFT, RIGHT
 from lungcad.lungs.overview import SURE_LOG_ODDS, Overview
 from lungcad.numeric.shrinking import centres
-from lungcad.scan import Point, Scan
+from lungcad.scan import Grid, Point, Scan
 
 _STEP_MM = 9.0
 """Between the five slices that are looked at."""
@@ -14,15 +14,20 @@ _REACH_MM = 15.0
 _LEAST_AGREEMENT = 0.9
 """The share of the nearby lung that must surely lie on one side."""
 _NARROWEST_MM = 95.0
-"""A narrower scan gets no side. In crops of 50 mm the network was sure of the wrong one at about one point in twenty.
-"""
+"""In crops of 50 mm the network was sure of the wrong side at about one point in twenty."""
+
+
+def shows_side(grid: Grid) -> bool:
+    """Whether a scan is wide enough to tell the right lung from the left. If not, no figure may name a side."""
+    axial = grid.axial()
+    return bool(axial.shape[2] * axial.spacing_mm[2] >= _NARROWEST_MM)
 
 
 def lung_at(scan: Scan, point: Point) -> int | None:
     """`RIGHT` or `LEFT` by the lung within 15 mm of an LPS point, or `None` if there is none or its side is unsure."""
-    axial = scan.axial()
-    if (axial.grid.shape * axial.grid.spacing_mm)[2] < _NARROWEST_MM:
+    if not shows_side(scan.grid):
         return None
+    axial = scan.axial()
     step = max(1, round(_STEP_MM / axial.grid.spacing_mm[0]))
     own = int(axial.grid.nearest_voxel(point)[0])
     few = axial.crop(np.s_[max(own - 2 * step, own % step) : own + 2 * step + 1 : step, :, :])

@@ -5,6 +5,7 @@ from scipy import ndimage
 
 from lungcad.lungs.anatomy import SIDE_NAMES
 from lungcad.lungs.lobes import MEASURED_NAMES
+from lungcad.lungs.side import shows_side
 from lungcad.parenchyma.density import EMPHYSEMA_HU
 from lungcad.parenchyma.holes import AIR_LIKE_HU
 from lungcad.parenchyma.lattice import Lattice
@@ -70,7 +71,7 @@ def largest_bullae(
         cells = np.argwhere(space)
         x, y, z = grid.to_lps(cells.mean(axis=0) * lattice.strides + lattice.first).tolist()
         lobe, side = (int(np.bincount(values[space]).argmax()) for values in (lobes, sides))
-        region = MEASURED_NAMES[lobe] if lobe else f"{SIDE_NAMES[side]} lung"
+        region = MEASURED_NAMES[lobe] if lobe else f"{SIDE_NAMES[side]} lung" if shows_side(grid) else "lung"
         found.append(Bulla((x, y, z), *_size(len(cells), lattice), region))
     return tuple(sorted(found, key=lambda bulla: -bulla.diameter_mm))
 

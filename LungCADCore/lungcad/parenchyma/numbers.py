@@ -7,6 +7,7 @@ from itertools import chain
 import numpy as np
 
 from lungcad.lungs.lobes import MEASURED_NAMES, RUL_AND_RML
+from lungcad.lungs.side import shows_side
 from lungcad.numeric.masks import bounding_box
 from lungcad.parenchyma.density import EMPHYSEMA_HU, MILD_EMPHYSEMA_HU, NormalisedScan
 from lungcad.parenchyma.legend import TissueClass
@@ -51,7 +52,7 @@ class RegionCounter:
         levels = sorted({*sides[0], *sides[1]})
         both = [sides[0].get(level, NOTHING) + sides[1].get(level, NOTHING) for level in levels]
         regions = {BOTH: sum(both, NOTHING)}
-        for name, tallies in zip(SIDES, sides, strict=True):
+        for name, tallies in zip(SIDES, sides, strict=True) if shows_side(self._grid) else ():
             regions[f"{name} lung"] = sum(tallies.values(), NOTHING)
             apex, height = min(tallies, default=0), max(tallies, default=0) - min(tallies, default=0) + 1
             for level in tallies if height >= len(THIRDS) else ():

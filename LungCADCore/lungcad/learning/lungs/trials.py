@@ -46,7 +46,7 @@ def _gown(scan: Scan, truth: np.ndarray) -> Case:
     hu, pixel_mm = scan.array.copy(), scan.grid.spacing_mm[1]
     slices, columns = np.indices((len(hu), hu.shape[2]))
     skin = (hu > -300).argmax(axis=1)
-    for gap_mm in (7, 14, 21):
+    for gap_mm in (7, 14, 21):  # each fold waves by 3 mm, and is 170 HU above air with knots of 500
         rows = (skin - (gap_mm + 3 * np.sin(columns / 9 + slices / 5 + gap_mm)) / pixel_mm).astype(int).clip(0)
         hu[slices, rows, columns] += np.where(columns % 14 < 4, 500, 170).astype(hu.dtype)
     y, x = np.indices(hu.shape[1:])
@@ -66,6 +66,7 @@ def _noisy(scan: Scan, truth: np.ndarray) -> Case:
 
 def _bullae(scan: Scan, truth: np.ndarray) -> Case:
     """Severe emphysema, with nothing at all left in the upper half of the lungs."""
+    # The lung keeps a sixth of its tissue.
     hu = np.where((truth > 0) & (scan.array < -600), (scan.array + 1000) // 6 - 1000, scan.array)
     upper = slice(_at(truth, 0, 0.5), None)
     hu[upper][truth[upper] > 0] = -995
@@ -89,6 +90,7 @@ def with_pleural_nodules(scan: Scan, truth: np.ndarray) -> Case:
                 for at, half in zip(centre, 5 / spacing_mm, strict=True)
             )
             offsets = np.moveaxis(np.indices(hu[box].shape), 0, -1) + [part.start for part in box] - centre
+            # A ball of 30 HU and radius 3.5 mm, whose edge is 1 mm wide.
             cover = (4 - np.linalg.norm(offsets * spacing_mm, axis=-1)).clip(0, 1)
             nodules[box] |= (cover > 0.5) & (hu[box] < -500)
             hu[box] += (cover * (30 - hu[box]).clip(0)).astype(hu.dtype)
