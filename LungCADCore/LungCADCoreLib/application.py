@@ -16,6 +16,8 @@ PRIOR_VIEW = "Yellow"
 """Where the prior scan appears beside `AXIAL_VIEW`."""
 OWN_SEGMENTATION = "LungCAD.Own"
 """The attribute of a segmentation that Segment Editor must not pick by itself."""
+_NESTED_LAYOUTS = 8
+"""From a label in a row of a page, through our panel and Slicer's, to the main window."""
 
 
 @dataclass
@@ -107,7 +109,17 @@ def rendering_paused() -> Iterator[None]:
     try:
         yield
     finally:
+        # A slice that has moved also asks by a queued call to be drawn, which would draw it a second time.
+        layouts = slicer.app.layoutManager()
+        for view in layouts.sliceViewNames() if layouts else ():
+            qt.QApplication.sendPostedEvents(_slice_widget(view).sliceView(), qt.QEvent.MetaCall)
         slicer.app.resumeRender()
+
+
+def lay_out_now() -> None:
+    """Give every widget its final place. Qt would take a turn of the event loop, and paint, for each nested layout."""
+    for _level in range(_NESTED_LAYOUTS):
+        qt.QApplication.sendPostedEvents(None, qt.QEvent.LayoutRequest)
 
 
 def slice_node(view: str) -> Any:

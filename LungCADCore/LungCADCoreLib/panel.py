@@ -159,7 +159,9 @@ class Panel(VTKObservationMixin):
     def update(self) -> None:
         """Show the scene now, unless it is half loaded or half closed."""
         self._refresh_timer.stop()
-        if not slicer.mrmlScene.IsBatchProcessing():
+        if slicer.mrmlScene.IsBatchProcessing():
+            return
+        with application.rendering_paused():
             with self.messages.errors():
                 self._choose_only_ct()
             with self.messages.errors():
@@ -171,6 +173,7 @@ class Panel(VTKObservationMixin):
             for show in (*(part.refresh for part in self.parts), self._selectors.show):
                 with self.messages.errors():
                     show()
+            application.lay_out_now()
 
     def update_soon(self, *_event: Any) -> None:
         """Show the scene once control is back in the event loop. It can serve as a VTK observer."""

@@ -4,7 +4,7 @@ They are laid out in each view's pixels, so that they stay beside their nodule a
 cannot do that, and each would be a node that the next click waits for.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -21,6 +21,8 @@ from LungCADCoreLib.coordinates import to_world
 from LungNoduleCADLib.display.slices import Observers, to_pixels, views_of
 
 Colour = tuple[float, ...]
+Projection = Callable[[Iterable[Sequence[float]]], np.ndarray]
+"""From LPS points of a volume to a view's pixels and slice steps."""
 _FONT_PX = 14
 _GAP_PX = 5
 _LEAST_LABELLED_PX = 24
@@ -50,12 +52,14 @@ class Captions:
         """What each view shows, by the view's name: each text with its left, bottom, right and top in pixels."""
 
     def show(self, captions: Sequence[Caption], *, searching: bool = False) -> None:
+        changed = (captions, searching) != (self._captions, self._searching)
         self._captions, self._searching, self._held = captions, searching, False
         views = {view for volume in {each.volume for each in captions} for view in views_of(volume)}
         self._observers.follow(views)
         for view in views | set(self._actors):
             self._draw(view)
-            application.render_soon(view.GetLayoutName())
+            if changed:  # whatever else moves a caption also makes Slicer draw the view
+                application.render_soon(view.GetLayoutName())
 
     def hold(self) -> None:
         """Leave the captions as they are until the next `show`, however the views move."""
@@ -69,17 +73,13 @@ class Captions:
         self.texts[view.GetLayoutName()] = []
         if view.GetScene() is None or slicer.mrmlScene.IsBatchProcessing():
             return
-        shown = {volume for volume in {each.volume for each in self._captions} if view in views_of(volume)}
+        volumes = {each.volume for each in self._captions}
+        projections = {volume: _projection(volume, view) for volume in volumes if view in views_of(volume)}
         for caption in self._captions:
-            if caption.volume in shown:
-                self._draw_caption(view, caption)
+            if caption.volume in projections:
+                self._draw_caption(view, caption, projections[caption.volume])
 
-    def _draw_caption(self, view: Any, caption: Caption) -> None:
-        origin, *axes = (np.array(to_world(caption.volume, point)) for point in (np.zeros(3), *np.eye(3)))
-
-        def pixels(points: Iterable[Sequence[float]]) -> np.ndarray:
-            return to_pixels(view, np.reshape(list(points), (-1, 3)) @ (axes - origin) + origin)
-
+    def _draw_caption(self, view: Any, caption: Caption, pixels: Projection) -> None:
         corners = pixels(product(*zip(caption.box.low, caption.box.high, strict=True)))
         (left, bottom, back), (right, top, front) = corners.min(axis=0), corners.max(axis=0)
         if caption.number and abs(back + front) / 2 < max((front - back) / 2, _ON_SLICE):
@@ -114,6 +114,11 @@ class Captions:
         if renderer := application.slice_renderer(view.GetLayoutName()):
             renderer.AddViewProp(actor)
             self._actors.setdefault(view, []).append((renderer, actor))
+
+
+def _projection(volume: Any, view: Any) -> Projection:
+    origin, *axes = to_pixels(view, [to_world(volume, point) for point in (np.zeros(3), *np.eye(3))])
+    return lambda points: np.reshape(list(points), (-1, 3)) @ (axes - origin) + origin
 
 
 def _text(text: str, colour: Colour) -> Any:
