@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import subprocess
+import sys
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
@@ -98,7 +100,19 @@ def test_a_long_jpeg_series_is_read_in_order_for_a_windows_user_whose_name_is_no
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "José"))
     monkeypatch.setattr(sitk.ProcessObject, "GetGlobalDefaultNumberOfThreads", lambda: 3)
     monkeypatch.setenv("PUBLIC", str(tmp_path))
+    monkeypatch.delattr("os.memfd_create", raising=False)
     assert_same_anatomy(read_scan(tmp_path / "José" / "ct"), scan)
+    assert [path.name for path in tmp_path.iterdir()] == ["José"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the frames pass through a temporary folder")
+def test_a_reader_that_is_killed_leaves_no_pixels_in_the_temporary_folder(tmp_path):
+    recompressed_by_gdcm(write_series(SCAN, tmp_path / "ct"), "JPEG")
+    (temporary := tmp_path / "temporary").mkdir()
+    script = "import os, sys, lungcad, SimpleITK; SimpleITK.ReadImage = lambda *_, **__: os._exit(9); "
+    command = [sys.executable, "-c", script + "lungcad.read_scan(sys.argv[1])", tmp_path / "ct"]
+    assert subprocess.run(command, env=os.environ | {"TMPDIR": str(temporary)}).returncode == 9
+    assert not list(temporary.iterdir())
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,11 @@ class _Buffer:
         self.image = sitk.Image(image)
 
 
+def voxels_of(image: sitk.Image) -> np.ndarray:
+    """A read-only view (slice, row, column) of an image's voxels, which keeps them alive."""
+    return np.asarray(_Buffer(image)).reshape(image.GetSize()[::-1])
+
+
 def as_volume(image: sitk.Image) -> sitk.Image:
     """The image in three dimensions: a 2D image becomes one axial slice, and a lone time point loses its axis."""
     if image.GetDimension() == 2:
@@ -62,7 +67,7 @@ class Scan:
         if image.GetNumberOfComponentsPerPixel() > 1:
             raise InputError("The image has several values a voxel, as a colour picture does. CT in HU is needed.")
         image = as_volume(image)
-        self.array = np.asarray(_Buffer(image)).reshape(image.GetSize()[::-1])
+        self.array = voxels_of(image)
         self.grid = Grid.of(image)
         self.info = info or ScanInfo()
 

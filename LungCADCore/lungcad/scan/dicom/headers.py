@@ -16,7 +16,7 @@ from lungcad.errors import InputError
 from lungcad.scan.checks import check_size
 from lungcad.scan.dicom.attributes import frame_attribute, is_multi_frame, plane_steps, text_of
 from lungcad.scan.dicom.kinds import why_not_ct, why_not_hounsfield
-from lungcad.scan.dicom.skim import PREAMBLE_BYTES, UNDEFINED_LENGTH, Skimmed, skim
+from lungcad.scan.dicom.skim import END_OF_FRAGMENTS, PREAMBLE_BYTES, UNDEFINED_LENGTH, Skimmed, skim
 
 # What differs between the files of a series. Some anonymisers give each its own frame of reference.
 _OWN = ("SOPInstanceUID", "FrameOfReferenceUID", "InstanceNumber", "ImagePositionPatient")
@@ -37,7 +37,7 @@ _TAGS = frozenset(_OWN_TAGS).union(
     for keyword in keywords.split()
 )
 _USUAL_HEADER_BYTES = 2**15
-_END_OF_FRAGMENTS = b"\xfe\xff\xdd\xe0\0\0\0\0"
+"""A scanner's header has a few thousand. A longer one is left to pydicom."""
 
 
 class NotASliceError(Exception):
@@ -92,12 +92,12 @@ class HeaderReader:
         with path.open("rb", buffering=0) as file:
             start = file.read(_USUAL_HEADER_BYTES)
             size = file.seek(0, os.SEEK_END)
-            file.seek(max(size - len(_END_OF_FRAGMENTS), 0))
+            file.seek(max(size - len(END_OF_FRAGMENTS), 0))
             end = file.read()
         if not looks_like_dicom(path, start):
             raise NotASliceError("files that are not DICOM")
         skimmed = skim(start, _TAGS)
-        if skimmed is None or not (end == _END_OF_FRAGMENTS or skimmed.pixels_start + skimmed.pixels_length <= size):
+        if skimmed is None or not (end == END_OF_FRAGMENTS or skimmed.pixels_start + skimmed.pixels_length <= size):
             return _decoded_frames(path)
         own = [skimmed.values.pop(tag, b"").rstrip(b"\0 ") for tag in _OWN_TAGS]
         shared = (skimmed.pixels_length, *skimmed.values.items())

@@ -12,15 +12,16 @@ from pydicom.encaps import encapsulate, generate_frames
 from pydicom.pixels import as_pixel_options, get_decoder
 
 from lungcad.errors import InputError
-from lungcad.scan.dicom.gdcm import decoded_by_gdcm, suits_gdcm
+from lungcad.scan.dicom.gdcm import Layout, decoded_by_gdcm, suits_gdcm
 from lungcad.scan.dicom.headers import Frame, Instance, transfer_syntax
 from lungcad.scan.dicom.skim import UNDEFINED_LENGTH
 from lungcad.threads import threaded
 
 _FRAMES_AT_ONCE = 12
-"""Opening a file costs GDCM as much as decoding one more frame."""
+"""Opening a file costs GDCM half as much as a frame. Reading was slower with 4 or 24."""
 _INT16 = np.iinfo(np.int16)
 _USUAL_PADDING_HU = -3024
+"""What GE's scanners put outside the field of view: -2000, stored with an intercept of -1024."""
 
 
 def stored_pixels(frames: Sequence[Frame]) -> Iterator[tuple[Frame, np.ndarray]]:
@@ -47,7 +48,8 @@ class _Decoder:
     """Unpacks the pixels of the files that share a header."""
 
     def __init__(self, header: Dataset) -> None:
-        self._header, self._syntax = header, transfer_syntax(header)
+        self._syntax = transfer_syntax(header)
+        self._layout = Layout.of(header, self._syntax)
         self._options = as_pixel_options(header, pixel_keyword="PixelData")
         self.count: int = self._options["number_of_frames"]
 
@@ -63,8 +65,8 @@ class _Decoder:
         return chain.from_iterable(threaded(self._decoded, batches))
 
     def _decoded(self, frames: list[bytes]) -> Iterable[np.ndarray]:
-        if all(suits_gdcm(self._header, self._syntax, frame) for frame in frames):
-            return decoded_by_gdcm(self._header, self._syntax, frames)
+        if all(suits_gdcm(self._layout, frame) for frame in frames):
+            return decoded_by_gdcm(self._layout, frames)
         options: dict[str, Any] = {**self._options, "number_of_frames": len(frames)}
         return (array for array, _ in get_decoder(self._syntax).iter_array(encapsulate(frames), raw=True, **options))
 

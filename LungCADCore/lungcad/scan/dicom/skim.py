@@ -12,7 +12,10 @@ from pydicom.uid import ImplicitVRLittleEndian
 from pydicom.valuerep import EXPLICIT_VR_LENGTH_16, EXPLICIT_VR_LENGTH_32
 
 PREAMBLE_BYTES = 132
+"""128 free bytes and "DICM" (PS3.10, section 7.1)."""
 UNDEFINED_LENGTH = 0xFFFFFFFF
+START_OF_FRAGMENTS, END_OF_FRAGMENTS = b"\xe0\x7f\x10\0OB\0\0\xff\xff\xff\xff", b"\xfe\xff\xdd\xe0\0\0\0\0"
+"""The bytes before and after compressed pixels (PS3.5, section A.4)."""
 
 _TRANSFER_SYNTAX, _PIXEL_DATA = 0x00020010, 0x7FE00010
 _META_GROUP, _ITEM_GROUP, _ITEM = 0x0002, 0xFFFE, 0xE000
