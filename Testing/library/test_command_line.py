@@ -1,6 +1,8 @@
 """`lungcad nodule` and `lungcad parenchyma`, as typed."""
 
 import io
+import os
+import signal
 import sys
 
 import pytest
@@ -35,6 +37,17 @@ def lungcad(capsys, tmp_path, monkeypatch):
         return stop.value.code, *capsys.readouterr()
 
     return run
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a process without a signal")
+def test_a_command_that_is_ended_while_it_writes_leaves_no_draft(lungcad, scan, tmp_path, monkeypatch):
+    def be_ended(path, _page):
+        assert list(path.parent.iterdir()) and signal.getsignal(signal.SIGTERM) != signal.SIG_DFL
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    monkeypatch.setattr("lungcad.export.folders.write_page", be_ended)
+    assert lungcad("nodule", scan, "--at", SOLID, "--no-anatomy")[0] == 128 + signal.SIGTERM
+    assert not list(tmp_path.iterdir()) and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
 
 
 def test_it_tells_its_version(lungcad):

@@ -1,5 +1,8 @@
 """Options that several commands share."""
 
+import signal
+import sys
+import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -54,6 +57,21 @@ def output(out: Path | None, default_name: str, names: Collection[str], overwrit
     `names` are all the files that the command can write.
     """
     folder = out or unused_name(Path(default_name))
-    with offering_overwrite(), results_folder(folder, names, overwrite=overwrite) as draft:
+    with _unwinding_on_signals(), offering_overwrite(), results_folder(folder, names, overwrite=overwrite) as draft:
         yield draft
     say(f"Results are in {folder}")
+
+
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """A job scheduler or a closed terminal would end Python at once, and leave a draft that holds patient data."""
+    ending = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    unhandled = [each for each in ending if signal.getsignal(each) == signal.SIG_DFL]  # nohup ignores one
+    taken = unhandled if threading.current_thread() is threading.main_thread() else []
+    for each in taken:
+        signal.signal(each, lambda number, _frame: sys.exit(128 + number))  # the status that a shell would report
+    try:
+        yield
+    finally:
+        for each in taken:
+            signal.signal(each, signal.SIG_DFL)
