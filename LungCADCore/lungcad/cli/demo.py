@@ -10,13 +10,11 @@ _NOT_A_PATIENT = "This is a generated chest phantom. It shows the software at wo
 
 def demo(out: Out = None, overwrite: Overwrite = False) -> None:
     """Run both analyses on a generated chest phantom."""
-    from lungcad.case import Patient, assess
+    from lungcad.case import Patient
     from lungcad.case.reading import read_case
     from lungcad.cli.nodule_steps import summary
     from lungcad.export import export_nodules, export_parenchyma
-    from lungcad.export.nodule_page import nodule_page
     from lungcad.export.page import el, write_page
-    from lungcad.export.parenchyma_page import parenchyma_page
     from lungcad.export.parenchyma_text import parenchyma_text
     from lungcad.lungs.analysis import find_anatomy
     from lungcad.parenchyma.analysis import label_parenchyma
@@ -34,11 +32,11 @@ def demo(out: Out = None, overwrite: Overwrite = False) -> None:
         with progress_bar("Finding the lobes") as progress:
             anatomy = find_anatomy(scan, progress=progress)
         case = read_case(scan, clicks, context="screening", patient=patient, anatomy=anatomy)
-        export_nodules(draft / "nodules", scan, case)
+        nodules = export_nodules(draft / "nodules", scan, case)
         with progress_bar("Labelling slices") as progress:
             result = label_parenchyma(scan, anatomy=anatomy, progress=progress)
-        export_parenchyma(draft / "parenchyma", scan, result)
-        sheets = nodule_page(scan, case, assess(case)), parenchyma_page(scan, result)
+        labels = export_parenchyma(draft / "parenchyma", scan, result)
+        sheets = nodules.sheet, labels.sheet
         for sheet in sheets:
             sheet.insert(1, el("p.fine", el("b", _NOT_A_PATIENT)))
         write_page(draft / "report.html", *sheets)

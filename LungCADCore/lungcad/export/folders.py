@@ -2,9 +2,10 @@
 
 import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
+from xml.etree.ElementTree import Element
 
 from lungcad.case import Assessment, Case, assess
 from lungcad.errors import InputError
@@ -39,6 +40,8 @@ class Exported:
     """The page to open."""
     notes: tuple[str, ...]
     """To show the user, such as why there are no DICOM files."""
+    sheet: Element = field(repr=False, compare=False)
+    """What the report shows, as an HTML element."""
 
 
 def export_nodules(
@@ -87,7 +90,7 @@ def export_nodules(
         write_rows(draft / "nodules.csv", NODULE_COLUMNS, [nodule_row(case, one) for one in assessment.findings])
         (draft / "report.txt").write_text(report_text(case, assessment) + "\n", encoding="utf-8", errors="replace")
         write_page(draft / "report.html", page)
-    return Exported(Path(folder, "report.html"), notes)
+    return Exported(Path(folder, "report.html"), notes, page)
 
 
 def export_parenchyma(
@@ -128,7 +131,7 @@ def export_parenchyma(
         write_results(draft / "parenchyma.json", "parenchyma", scan, content)
         write_rows(draft / "parenchyma.csv", list(rows[0]), rows)
         write_page(draft / "report.html", page)
-    return Exported(Path(folder, "report.html"), notes)
+    return Exported(Path(folder, "report.html"), notes, page)
 
 
 def _write_outlines(

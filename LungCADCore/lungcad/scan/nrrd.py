@@ -1,7 +1,7 @@
 """NRRD files, as defined at teem.sourceforge.net/nrrd/format.html."""
 
-import gzip
 import re
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -11,6 +11,8 @@ from lungcad.errors import InputError
 from lungcad.scan.grid import Grid
 from lungcad.scan.voxel_data import Encoding, VoxelData, data_files, header_line, millimetres_per, volume_shape
 
+_GZIP_WBITS = zlib.MAX_WBITS | 16
+"""How zlib is asked for gzip's header and checksum."""
 _TYPE_NAMES = {
     "i1": "signed char, int8, int8_t",
     "u1": "unsigned char, uchar, uint8, uint8_t",
@@ -137,9 +139,12 @@ def write_nrrd(
     ]
     with path.open("wb") as file:
         file.write("\n".join([*header, "", ""]).encode(errors="backslashreplace"))
-        with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as stream:
-            for planes in zip(*layers, strict=True):
-                stream.write(np.stack(planes, axis=-1).astype("<" + code, copy=False).tobytes())
+        # Seeking only runs is quicker on CT, and halves a label image. Layers alternate, so they have no runs.
+        strategy = zlib.Z_RLE if len(layers) == 1 else zlib.Z_DEFAULT_STRATEGY
+        packer = zlib.compressobj(1, wbits=_GZIP_WBITS, strategy=strategy)
+        for planes in zip(*layers, strict=True):
+            file.write(packer.compress(np.stack(planes, axis=-1).astype("<" + code, copy=False).tobytes()))
+        file.write(packer.flush())
 
 
 def _vector(values: Iterable[float]) -> str:
