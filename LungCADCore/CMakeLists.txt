@@ -10,6 +10,7 @@ set(MODULE_PYTHON_SCRIPTS
   LungCADCoreLib/application.py
   LungCADCoreLib/contents_display.py
   LungCADCoreLib/coordinates.py
+  LungCADCoreLib/copies.py
   LungCADCoreLib/damage_check.py
   LungCADCoreLib/geometry_check.py
   LungCADCoreLib/installs.py

@@ -41,7 +41,7 @@ from lungcad.parenchyma.slices import NoLabelsError
 from LungCADCoreLib import anatomy
 from LungCADCoreLib.application import OWN_SEGMENTATION, rendering_paused
 from LungCADCoreLib.coordinates import to_scan
-from LungCADCoreLib.damage_check import check_intact
+from LungCADCoreLib.copies import check_intact
 from LungCADCoreLib.jobs import Foreground, Task, Worker
 from LungCADCoreLib.segments import lung_segments, named_labels, read_lungs, read_masks, visible_segments
 from LungCADCoreLib.stamp import fingerprint

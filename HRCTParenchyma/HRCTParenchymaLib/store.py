@@ -10,6 +10,7 @@ from slicer.i18n import tr as _
 from lungcad.errors import InputError
 from lungcad.parenchyma.result import ParenchymaResult
 from lungcad.records import from_record, to_record
+from LungCADCoreLib import copies
 from LungCADCoreLib.coordinates import follow, matrix_from_grid
 from LungCADCoreLib.stamp import fingerprint
 from LungCADCoreLib.state import CT, VolumeState, remove_node
@@ -76,6 +77,7 @@ class ResultStore(VolumeState):
         if scene.GetFirstNodeByName(name):  # otherwise Slicer would number each painting anew
             name = scene.GenerateUniqueName(name)
         node = scene.AddNewNodeByClass("vtkMRMLLabelMapVolumeNode", name)
+        copies.clear(node)
         fill_volume(node, array, grid_of(self.volume))
         follow(node, self.volume)
         self.set_reference(role, node)

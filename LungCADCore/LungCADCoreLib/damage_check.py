@@ -20,6 +20,8 @@ _DAMAGE = "LungCAD.Damage"
 
 observers: list[Callable[[], None]] = []
 """Called on the main thread when checks have ended."""
+on_verdict: list[Callable[[], None]] = []
+"""Called at once when a node has its verdict, which may be in the midst of saving."""
 _noted: dict[Any, Path] = {}
 _running: dict[Any, Future[str | None]] = {}
 _reader = ThreadPoolExecutor(1, "LungCAD")
@@ -33,7 +35,7 @@ def check_soon(node: Any, path: Path) -> None:
 
     def before_saving(storage: Any, _event: str) -> None:  # a new file name is the only sign of it that Slicer gives
         if storage.GetFileName() != name and storage.GetScene():
-            _finish(storage.GetScene().GetNodeByID(node_id))
+            wait_for(storage.GetScene().GetNodeByID(node_id))
 
     storage.AddObserver("ModifiedEvent", before_saving)
     qt.QTimer.singleShot(0, _start)
@@ -43,12 +45,32 @@ def is_checking() -> bool:
     return bool(_noted or _running)
 
 
-def check_intact(node: Any) -> None:
+def is_pending(node: Any) -> bool:
+    return node in _noted or node in _running
+
+
+def is_damaged(node: Any) -> bool:
+    """As far as is known by now."""
+    return bool(node.GetAttribute(_DAMAGE))
+
+
+def check_undamaged(node: Any) -> None:
     """Refuse a volume or segmentation that came from a damaged file. It waits if that file is still being checked."""
-    _finish(node)
+    wait_for(node)
     if cause := node.GetAttribute(_DAMAGE):
         text = _("{name} cannot be used. {cause} Editing or saving does not mend it: load a sound copy.")
         raise InputError(text.format(name=node.GetName(), cause=cause))
+
+
+def wait_for(node: Any) -> None:
+    """Wait until the node has its verdict, if its file is being checked."""
+    if node in _noted:
+        _start()
+    if node in _running:
+        if cause := _running.pop(node).result():
+            node.SetAttribute(_DAMAGE, cause)
+        for observer in on_verdict:
+            observer()
 
 
 def _start() -> None:
@@ -61,16 +83,9 @@ def _start() -> None:
 
 def _collect(begun: dict[Any, Future[str | None]]) -> None:
     for node in begun:
-        _finish(node)
+        wait_for(node)
     for observer in tuple(observers):
         observer()
-
-
-def _finish(node: Any) -> None:
-    if node in _noted:
-        _start()
-    if node in _running and (cause := _running.pop(node).result()):
-        node.SetAttribute(_DAMAGE, cause)
 
 
 def _damage(path: Path) -> str | None:

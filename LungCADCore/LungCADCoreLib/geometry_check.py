@@ -6,11 +6,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import vtk
 from slicer.i18n import tr as _
+from slicer.util import arrayFromVTKMatrix
 
 from lungcad.errors import InputError
 from lungcad.scan import Grid
 from lungcad.scan.image_files import check_header, is_image_file
+from LungCADCoreLib.coordinates import grid_from_matrix
 
 _REFUSAL, _REFUSED_STEPS = "LungCAD.GeometryRefusal", "LungCAD.RefusedSteps"
 
@@ -20,16 +23,29 @@ def check_geometry(volume: Any, grid: Grid) -> None:
 
     The refusal stays with the volume, since saving the scene writes the wrong geometry into a sound file.
     """
-    steps, storage = str((np.round(grid.steps, 3) + 0.0).tolist()), volume.GetStorageNode()
+    storage = volume.GetStorageNode()
     if storage and storage.GetFileName() and not volume.GetModifiedSinceRead():
         path = Path(storage.GetFullNameFromFileName())
         with suppress(OSError):  # the file may be gone
             header = _header(path, path.stat().st_mtime_ns) if is_image_file(path) else grid
             if refusal := header if isinstance(header, str) else _disagreement(header, grid):
                 volume.SetAttribute(_REFUSAL, refusal)
-                volume.SetAttribute(_REFUSED_STEPS, steps)
-    if volume.GetAttribute(_REFUSED_STEPS) == steps:
+                volume.SetAttribute(_REFUSED_STEPS, _steps(volume))
+    if is_refused(volume):
         raise InputError(volume.GetAttribute(_REFUSAL))
+
+
+def is_refused(node: Any) -> bool:
+    """Whether it is a volume that still has the geometry for which `check_geometry` refused it."""
+    refused = node.GetAttribute(_REFUSED_STEPS)
+    return bool(refused) and refused == _steps(node)
+
+
+def _steps(volume: Any) -> str:
+    """To a micrometre, which survives saving. Adding zero turns -0.0 into 0.0."""
+    matrix = vtk.vtkMatrix4x4()
+    volume.GetIJKToRASMatrix(matrix)
+    return str((np.round(grid_from_matrix((1, 1, 1), arrayFromVTKMatrix(matrix)).steps, 3) + 0.0).tolist())
 
 
 @lru_cache(maxsize=8)

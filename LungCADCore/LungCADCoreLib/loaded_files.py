@@ -30,14 +30,24 @@ def _on_node_added(scene: Any, _event: str, node: Any) -> None:
         _imported.append(node)
     elif _is_as_read(node):
         _check(node)
-    else:  # a volume gets its storage node after it is added
+    else:
+        _await_file(node)
 
-        def on_reference(node: Any, _event: str) -> None:
+
+def _await_file(node: Any) -> None:
+    """A volume that is being loaded gets its storage node after it is added. So does a copy, when it is first saved."""
+    from LungCADCoreLib import copies  # as in `_check`
+
+    copies.note(node)
+
+    def on_reference(node: Any, _event: str) -> None:
+        if node.GetStorageNode():
+            node.RemoveObserver(tag)
             if _is_as_read(node):
-                node.RemoveObserver(tag)
+                copies.clear(node)
                 _check(node)
 
-        tag = node.AddObserver(node.ReferenceAddedEvent, on_reference)
+    tag = node.AddObserver(node.ReferenceAddedEvent, on_reference)
 
 
 def _on_scene_imported(*_event: Any) -> None:

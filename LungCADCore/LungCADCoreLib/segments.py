@@ -16,7 +16,7 @@ from lungcad.scan.labels import is_lung_name, label_image, labels_on_grid
 from lungcad.scan.parts import Part
 from LungCADCoreLib.application import OWN_SEGMENTATION
 from LungCADCoreLib.coordinates import follow, frame_matrix, grid_from_matrix, matrix_from_grid
-from LungCADCoreLib.damage_check import check_intact
+from LungCADCoreLib.copies import check_intact
 from LungCADCoreLib.volumes import voxels_of
 
 LABELMAP = slicer.vtkSegmentationConverter.GetBinaryLabelmapRepresentationName()

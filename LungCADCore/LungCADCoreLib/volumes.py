@@ -18,9 +18,9 @@ from lungcad.scan.checks import check_hounsfield
 from lungcad.scan.grid import is_rectangular
 from lungcad.scan.image_files import is_image_file
 from lungcad.scan.reading import read_scan
-from LungCADCoreLib import application
+from LungCADCoreLib import application, copies
 from LungCADCoreLib.coordinates import grid_from_matrix, matrix_from_grid
-from LungCADCoreLib.damage_check import check_intact
+from LungCADCoreLib.copies import check_intact
 from LungCADCoreLib.geometry_check import check_geometry
 
 LUNG_WINDOW_HU = 1500.0
@@ -155,6 +155,7 @@ def add_volume(scan: Scan, name: str) -> Any:
     """A new volume node that holds a copy of the scan."""
     scene = slicer.mrmlScene
     volume = scene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", scene.GenerateUniqueName(name))
+    copies.clear(volume)
     fill_volume(volume, scan.array, scan.grid)
     volume.CreateDefaultDisplayNodes()
     return volume

@@ -12,6 +12,7 @@ from LungCADCoreLib import damage_check, segments
 from LungCADCoreLib.volumes import scan_of
 from Testing.modules.parenchyma.helpers import phantom
 from Testing.modules.test_core import SCAN
+from Testing.synthetic_dicom import write_series
 
 
 def damaged(image, path):
@@ -127,3 +128,54 @@ def test_a_damaged_expiration_or_mask_is_refused(host, tmp_path):
     reopen(host, tmp_path / "a.mrb")
     with pytest.raises(InputError, match="damaged"):
         segments.read_lungs(slicer.util.getNode("lungs"), slicer.util.getNode(ct.GetName()))
+
+
+def cropped(volume):
+    """A part of the volume in a new node, which takes over nothing else, as Crop Volume's does."""
+    part = slicer.mrmlScene.AddNewNodeByClass(volume.GetClassName(), f"{volume.GetName()} cropped")
+    slicer.util.updateVolumeFromArray(part, slicer.util.arrayFromVolume(volume)[1:])
+    return part
+
+
+def test_a_copy_of_a_damaged_scan_is_refused_even_when_that_is_gone(host, tmp_path):
+    volume = host.load(damaged(SCAN.image, tmp_path / "ct.nrrd"))
+    part = cropped(volume)  # before the verdict is in
+    with pytest.raises(InputError, match="made while ct was in the scene"):
+        scan_of(cropped(part))
+    slicer.mrmlScene.RemoveNode(volume)
+    reopen(host, tmp_path / "a.mrb")
+    with pytest.raises(InputError, match="may be a copy"):
+        scan_of(slicer.util.getNode("ct cropped"))
+
+
+def test_what_is_loaded_beside_a_damaged_scan_or_made_without_one_is_used(host, tmp_path):
+    sitk.WriteImage(SCAN.image, tmp_path / "sound.nrrd")
+    write_series(SCAN, tmp_path / "series")
+    early = cropped(host.load(tmp_path / "sound.nrrd"))
+    volume = host.load(damaged(SCAN.image, tmp_path / "ct.nrrd"))
+    host.settle()
+    sound = [early, host.load(tmp_path / "sound.nrrd"), host.load(tmp_path / "series"), host.add_scan(SCAN)]
+    slicer.mrmlScene.RemoveNode(volume)
+    for each in (*sound, cropped(early)):
+        assert scan_of(each).array.any()
+
+
+def test_a_copy_of_a_scan_with_guessed_geometry_is_refused_unless_that_was_corrected_first(host, tmp_path):
+    header = b"NRRD0004\ntype: short\ndimension: 3\nsizes: 8 8 8\nendian: little\nencoding: raw\n\n"
+    (tmp_path / "ct.nrrd").write_bytes(header + np.full(512, -800, "<i2").tobytes())
+    volume = host.load(tmp_path / "ct.nrrd")
+    with pytest.raises(InputError, match="may be a copy"):
+        scan_of(part := cropped(volume))
+    slicer.mrmlScene.RemoveNode(part)
+    volume.SetSpacing(0.7, 0.7, 2)
+    assert scan_of(cropped(volume)).grid.shape == (7, 8, 8)
+
+
+def test_a_damaged_label_map_is_refused_as_a_segmentation(host, tmp_path):
+    ct, path = host.add_scan(phantom().scan), damaged(phantom().scan.grid.image(phantom().lungs), tmp_path / "a.nrrd")
+    labels = slicer.app.applicationLogic().GetModuleLogic("Volumes").AddArchetypeVolume(str(path), "lungs", 1)
+    lungs = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode", "converted")
+    assert slicer.vtkSlicerSegmentationsModuleLogic.ImportLabelmapToSegmentationNode(labels, lungs)
+    with pytest.raises(InputError, match="made while lungs was in the scene"):
+        segments.read_lungs(lungs, ct)
+    assert scan_of(cropped(ct)).array.any()
