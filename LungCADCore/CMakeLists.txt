@@ -216,6 +216,7 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/numeric/texture/windows.py
   lungcad/parenchyma/__init__.py
   lungcad/parenchyma/air.py
+  lungcad/parenchyma/air_trapping.py
   lungcad/parenchyma/analysis.py
   lungcad/parenchyma/bullae.py
   lungcad/parenchyma/classifiers.py

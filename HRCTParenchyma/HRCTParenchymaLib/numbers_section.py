@@ -7,9 +7,10 @@ import qt
 from slicer.i18n import tr as _
 
 from HRCTParenchymaLib.lobe_table import embolden_lungs, figure
+from lungcad.parenchyma import air_trapping
 from lungcad.parenchyma.legend import STRUCTURE, UNCLASSIFIED
 from lungcad.parenchyma.maps import RESPONSE_LEGEND
-from lungcad.parenchyma.remarks import DENSITOMETRY, EXPIRATION_REMARKS
+from lungcad.parenchyma.remarks import DENSITOMETRY
 from lungcad.parenchyma.result import AirTrapping, Bulla, Heterogeneity, ParenchymaResult, RegionNumbers, ResponseShares
 from lungcad.pictures import apex_to_base
 from lungcad.scan import Point
@@ -18,7 +19,7 @@ from LungCADCoreLib import widgets
 _MOST_COLUMNS = 5
 _RESPONSE_CLASSES = RESPONSE_LEGEND[:-1]
 """The rest is unclassified."""
-DEFINITIONS = (DENSITOMETRY, EXPIRATION_REMARKS[0])
+DEFINITIONS = (DENSITOMETRY, air_trapping.DEFINITION)
 """The notices that say what the numbers are. They stand here, and all others on the first screen."""
 
 
@@ -133,4 +134,4 @@ def _trapping(lung: AirTrapping) -> list[str]:
     change = (
         "" if lung.volume_change_ml is None else f"{lung.volume_change_ml:.0f} mL ({lung.volume_change_percent:.0f}%)"
     )
-    return [lung.name, f"{lung.laa856_percent:.1f}%", f"{lung.mean_density_ratio:.2f}", change]
+    return [lung.name, figure(lung.laa856_percent, "{:.1f}%"), figure(lung.mean_density_ratio, "{:.2f}"), change]

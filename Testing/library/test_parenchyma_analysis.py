@@ -235,12 +235,12 @@ def test_a_users_lobes_serve_as_the_lung_mask_and_get_their_own_numbers(phantom)
 
 
 def test_an_expiratory_scan_adds_air_trapping(phantom, result):
-    shrunk = Grid(result.grid.shape, result.grid.origin, result.grid.steps * [[0.6], [1], [1]])
     array = np.where(result.lung_array == 2, phantom.scan.array + 150, phantom.scan.array)
-    found = with_expiration(result, Scan.from_array(array, shrunk), lungs=shrunk.image(result.lung_array))
+    found = with_expiration(result, Scan.from_array(array, result.grid), lungs=result.grid.image(result.lung_array))
     both, right, left = found.numbers.air_trapping
     assert both.laa856_percent == pytest.approx(100 * np.mean(array[result.lung_array > 0] < -856))
-    assert (both.volume_change_percent, right.mean_density_ratio) == pytest.approx((40, 1))
+    assert right.mean_density_ratio == pytest.approx(1)
+    assert both.volume_change_percent is None  # a slab does not show how far the lungs shrink
     assert left.mean_density_ratio < 0.85
     assert any("swapped" in text for text in with_expiration(result, phantom.scan).notices)
 

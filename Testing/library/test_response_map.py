@@ -1,6 +1,6 @@
 """The parametric response map, on simulated expirations, and the parts of the registration behind it."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -34,6 +34,8 @@ from Testing.response_study import by_side, lung_voxels, shares, true_classes
 
 CUBE = Grid((40, 40, 40), np.zeros(3), np.eye(3)[::-1])
 BRONCHUS = np.s_[35:40, 70:72, 50:52]
+VOLUMES = {"expiratory_volume_ml", "volume_change_ml", "volume_change_percent"}
+FIGURES = {"name", "laa856_percent", "expiratory_mean_hu", "mean_density_ratio"} | VOLUMES
 
 
 @pytest.fixture(scope="module")
@@ -101,8 +103,22 @@ def test_the_map_is_exported_saved_and_removed_whole(pair, tmp_path):
     assert (bare.numbers, bare.notices, bare.response_array) == (pair.before.numbers, pair.before.notices, None)
 
 
-@pytest.mark.parametrize("reason", ["shrink by only", "do not align", "shows only", "has gaps"])
-def test_a_pair_that_cannot_be_trusted_gets_air_trapping_and_no_map(pair, reason):
+def figures(result):
+    """The names of the figures of air trapping that are given."""
+    return {key for row in result.numbers.air_trapping for key, value in asdict(row).items() if value is not None}
+
+
+@pytest.mark.parametrize(
+    ("reason", "kept"),
+    [
+        ("shrink by only", FIGURES - {"laa856_percent"}),
+        ("do not align", set()),
+        ("shows only", set()),
+        ("has gaps", FIGURES - VOLUMES),
+        ("cut off", {"name", "laa856_percent"} | VOLUMES),
+    ],
+)
+def test_a_pair_that_cannot_be_trusted_gets_no_map_and_only_the_air_trapping_that_is_right(pair, reason, kept):
     hu, grid = pair.expiration.array, pair.expiration.grid
     thin = replace(pair.scan.info, slice_thickness_mm=1.0)
     other, mask = {
@@ -110,12 +126,40 @@ def test_a_pair_that_cannot_be_trusted_gets_air_trapping_and_no_map(pair, reason
         "do not align": (Scan.from_array(hu[:, :, ::-1], grid), pair.mask[:, :, ::-1]),
         "shows only": (pair.expiration.crop(np.s_[:-25, :, :]), pair.mask[:-25]),
         "has gaps": (Scan.from_array(hu[::5], grid.crop(np.s_[::5, :, :]), thin), pair.mask[::5]),
+        "cut off": (rescans.clipped(pair.expiration, -900), pair.mask),
     }[reason]
     result = with_expiration(pair.result, other, scan=pair.scan, lungs=other.grid.image(mask))
     assert reason in result.response_refusal
     assert result.response_refusal in result.notices
     assert (result.response_array, result.numbers.response) == (None, ())
-    assert result.numbers.air_trapping
+    assert figures(result) == kept
+    assert ("LAA-856 " in parenchyma_text(replace(result, notices=()))) == ("laa856_percent" in kept)
+    assert without_expiration(result).notices == pair.before.notices
+
+
+def test_air_trapping_compares_no_part_of_the_lungs_with_the_whole(pair):
+    def given(result, box):
+        part = pair.expiration.crop(box)
+        return figures(with_expiration(result, part, lungs=part.grid.image(pair.mask[box])))
+
+    whole, top = np.s_[:, :, :], np.s_[45:, :, :]
+    apex = measure_densitometry(pair.scan.crop(top), anatomy=False)
+    shrunk = 100 * (1 - np.count_nonzero(pair.mask) / np.count_nonzero(pair.lungs))
+    assert pair.result.numbers.air_trapping[0].volume_change_percent == pytest.approx(shrunk, abs=3)
+    assert figures(pair.result) == given(pair.before, whole) == FIGURES
+    assert given(pair.before, top) == set()
+    assert given(apex, top) == FIGURES - VOLUMES
+    assert given(apex, whole) == {"name", "laa856_percent", "expiratory_mean_hu", "expiratory_volume_ml"}
+
+
+def test_a_raised_diaphragm_within_the_expiratory_mask_adds_no_volume(pair):
+    below = np.roll(pair.mask, -6, axis=0) * (pair.expiration.array > -100)
+    exact, wide = (
+        with_expiration(pair.before, pair.expiration, lungs=pair.expiration.grid.image(mask)).numbers.air_trapping[0]
+        for mask in (pair.mask, np.maximum(pair.mask, below))
+    )
+    assert np.count_nonzero((below > 0) & (pair.mask == 0)) > 0.15 * np.count_nonzero(pair.mask)
+    assert wide.volume_change_percent == pytest.approx(exact.volume_change_percent, abs=3)
 
 
 def test_fissures_that_stay_apart_refuse_a_pair_whose_vessels_agree(pair, monkeypatch):
@@ -178,6 +222,27 @@ def test_the_blur_and_the_noise_of_the_expiration_leave_the_share_of_trapped_air
     assert np.mean(found == SMALL_AIRWAYS) == pytest.approx(np.mean((first >= -950) & (second < -856)), abs=0.03)
 
 
+def test_a_trapped_lobe_reads_as_trapped_up_to_its_fissure():
+    lobes = np.where(np.arange(40) < 20, RUL, np.full(CUBE.shape, RLL)).astype(np.uint8)
+    exhaled = ndimage.gaussian_filter(np.where(lobes == RUL, -870.0, -740.0), 1)
+    inhaled = Scan.from_array(np.full(CUBE.shape, -875, np.int16), CUBE)
+    blind, knowing = (np.sum(classify(inhaled, exhaled, given)[9, 9] == SMALL_AIRWAYS) for given in (None, lobes))
+    assert blind < knowing and knowing >= 19
+
+
+def test_a_simulated_breath_moves_the_pleura_no_further_than_the_lung_and_keeps_the_padding(pair):
+    hu = pair.scan.array.copy()
+    hu[:, :5] = -2000
+    breath = replace(pair.breath, trapped=())
+    exhaled, mask = breath.apply(Scan.from_array(hu, pair.scan.grid), pair.lungs, noise_hu=0)
+    edges = [
+        np.mean(values[(lungs > 0) & ~ndimage.binary_erosion(lungs)] > -300)
+        for values, lungs in ((hu, pair.lungs), (exhaled.array, mask))
+    ]
+    assert edges[1] < edges[0] + 0.2
+    assert np.array_equal(exhaled.array < -1100, hu == -2000)
+
+
 @real_ct
 def test_a_bone_kernel_and_an_offset_of_air_move_the_shares_far_less_than_under_a_plain_median():
     scan = read_scan(DATA / "scans" / "R01-001_1mm_slab.nrrd")
@@ -187,7 +252,7 @@ def test_a_bone_kernel_and_an_offset_of_air_move_the_shares_far_less_than_under_
     own, again = (classify(evened(NormalisedScan(Slicing(one), lungs)), exhaled) for one in (scan, other))
     plain = classify(rescans.sharper(scan), exhaled)
     gaps = [np.abs(shares(found[lungs > 0]) - shares(own[lungs > 0])).max() for found in (again, plain)]
-    assert gaps[0] < 5 and gaps[1] > 15
+    assert gaps[0] < 3 and gaps[1] > 15
 
 
 def test_the_demos_expiration_gives_a_map_with_trapped_air():

@@ -100,6 +100,6 @@ def _about_the_scan(result: ParenchymaResult) -> dict[str, Any]:
     row["largest_bulla_ml"] = bulla and bulla.volume_ml
     row["largest_bulla_region"] = bulla and bulla.region
     row["incomparable"] = " ".join(result.incomparable) or None
-    if numbers.air_trapping:
+    if numbers.air_trapping or result.response_refusal:
         row |= {"fissure_gap_mm": numbers.fissure_gap_mm, "response_refusal": result.response_refusal}
     return row

@@ -84,9 +84,9 @@ def air_trapping(numbers: Numbers) -> Element | None:
     rows = [
         [
             lung.name.capitalize(),
-            _PERCENT.format(lung.laa856_percent),
-            _HU.format(lung.expiratory_mean_hu),
-            f"{lung.mean_density_ratio:.2f}",
+            _figure(lung.laa856_percent, _PERCENT),
+            _figure(lung.expiratory_mean_hu, _HU),
+            _figure(lung.mean_density_ratio, "{:.2f}"),
             _figure(lung.expiratory_volume_ml, _ML),
             _figure(lung.volume_change_ml, _ML)
             + ("" if lung.volume_change_percent is None else f" ({lung.volume_change_percent:.0f}%)"),

@@ -49,7 +49,9 @@ def _bulla(bulla: Bulla) -> str:
 
 def _expiration(numbers: Numbers) -> Iterator[str]:
     for both in numbers.air_trapping[:1]:
-        yield f"On expiration: LAA-856 {both.laa856_percent:.1f}%, mean density ratio {both.mean_density_ratio:.2f}."
+        figures = {"LAA-856 {:.1f}%": both.laa856_percent, "mean density ratio {:.2f}": both.mean_density_ratio}
+        if given := [pattern.format(value) for pattern, value in figures.items() if value is not None]:
+            yield f"On expiration: {', '.join(given)}."
     for region in numbers.response:
         yield f"Response map, {region.name}: {_shares(region)}; shrinks by {region.volume_change_percent:.0f}%."
 

@@ -20,6 +20,7 @@ from lungcad.lungs.lobes import (
     Side,
     lobe_between,
     measured_labels,
+    where_lobes_meet,
 )
 from lungcad.lungs.side import shows_side
 from lungcad.numeric.masks import bounding_box
@@ -127,7 +128,7 @@ class Anatomy:
         for side, names in FISSURES_OF_SIDE.items():
             own = [fissure for fissure in self.fissures if fissure.name in names]
             if own:
-                voxels = _meeting_voxels(lobes * (self.codes & _SIDE_BITS == side))
+                voxels = np.argwhere(where_lobes_meet(lobes * (self.codes & _SIDE_BITS == side)))
                 points = self.grid.to_lps(voxels + self.corner)
                 nearest = np.argmin([np.abs(fissure.above(points)) for fissure in own], axis=0)
                 seen = np.choose(nearest, [fissure.at(fissure.seen, points) > 0.5 for fissure in own])
@@ -203,12 +204,3 @@ def _candidates(side: int, fissures: list[Fissure], point: np.ndarray) -> list[i
         lobe = int(lobe_between(side, {f.name: np.asarray(a) for f, a in zip(fissures, above, strict=True)}))
         surprises[lobe] = min(surprise, surprises.get(lobe, np.inf))
     return [lobe for lobe in sorted(surprises, key=surprises.__getitem__) if surprises[lobe] < _DOUBTS]
-
-
-def _meeting_voxels(lobes: np.ndarray) -> np.ndarray:
-    """The indices of the voxels whose next neighbour along some axis lies in another lobe."""
-    meeting = np.zeros(lobes.shape, bool)
-    for axis in range(3):
-        along = lobes.swapaxes(0, axis)
-        meeting.swapaxes(0, axis)[:-1] |= (along[:-1] != along[1:]) & (along[:-1] > 0) & (along[1:] > 0)
-    return np.argwhere(meeting)

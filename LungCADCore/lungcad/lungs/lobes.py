@@ -69,6 +69,15 @@ def measured_labels(fissures: Sequence[Fissure]) -> np.ndarray:
     return labels
 
 
+def where_lobes_meet(lobes: np.ndarray) -> np.ndarray:
+    """The voxels whose next neighbour along some axis lies in another lobe."""
+    meeting = np.zeros(lobes.shape, bool)
+    for axis in range(3):
+        along = lobes.swapaxes(0, axis)
+        meeting.swapaxes(0, axis)[:-1] |= (along[:-1] != along[1:]) & (along[:-1] > 0) & (along[1:] > 0)
+    return meeting
+
+
 def label_lobes(lungs: np.ndarray, grid: Grid, fissures: Sequence[Fissure]) -> np.ndarray:
     """The lobe of each voxel of `lungs` (1 right, 2 left). A lung whose fissures are not given stays 0."""
     lobes = np.zeros(lungs.shape, np.uint8)

@@ -11,7 +11,7 @@ import SimpleITK as sitk
 
 from lungcad.errors import InputError
 from lungcad.lungs.anatomy import Anatomy
-from lungcad.parenchyma import remarks
+from lungcad.parenchyma import air_trapping, remarks
 from lungcad.parenchyma.density import NormalisedScan
 from lungcad.parenchyma.finishing import finish
 from lungcad.parenchyma.harmonise import Harmoniser
@@ -20,7 +20,7 @@ from lungcad.parenchyma.lesions import LesionLabeller
 from lungcad.parenchyma.measuring import checked, chosen_anatomy, chosen_lungs, measured, read_only
 from lungcad.parenchyma.model import ModelChoice, load_model
 from lungcad.parenchyma.numbers import RegionCounter
-from lungcad.parenchyma.response import NoResponseError, map_response
+from lungcad.parenchyma.response import NoResponseError, ResponseMap, map_response
 from lungcad.parenchyma.result import ParenchymaResult
 from lungcad.parenchyma.slices import NoLabelsError, Slicing, ThickSlicesError, find_lungs
 from lungcad.progress import Progress, unwatched
@@ -303,7 +303,8 @@ def with_expiration(
     Returns
     -------
     ParenchymaResult
-        A pair that does not align, or changes too little, gets air trapping alone. `response_refusal` says why.
+        A pair that does not align, or changes too little, gets no map, and `response_refusal` says why. A figure of air
+        trapping that the pair cannot give is `None`, and a notice says why.
 
     Raises
     ------
@@ -315,33 +316,33 @@ def with_expiration(
     Galban et al., Nature Medicine 2012;18:1711-1715, doi:10.1038/nm.2971. docs/density.md says where this departs from
     it.
     """
-    mask, result = find_lungs(expiratory, lungs), without_expiration(result)
-    trapping = RegionCounter(expiratory, mask).air_trapping(result.numbers)
-    result = replace(
-        result,
-        numbers=replace(result.numbers, air_trapping=trapping),
-        notices=result.notices + remarks.about_expiration(Slicing(expiratory), mask, trapping[0]),
-    )
-    if scan is None:
+    result, exhaled = without_expiration(result), NormalisedScan(Slicing(expiratory), find_lungs(expiratory, lungs))
+    response: ResponseMap | NoResponseError | None = None
+    if scan is not None:
+        if scan.grid.shape != result.grid.shape:
+            raise InputError("This is not the scan that was analysed.")
+        anatomy = checked(anatomy, scan) if anatomy else result.anatomy
+        try:
+            response = map_response(NormalisedScan(Slicing(scan), result.lung_array), exhaled, anatomy, progress)
+        except NoResponseError as refusal:
+            response = refusal
+    trapping, said = air_trapping.measure_air_trapping(result, exhaled, response)
+    result = replace(result, numbers=replace(result.numbers, air_trapping=trapping), notices=result.notices + said)
+    if isinstance(response, NoResponseError):
+        return replace(result, response_refusal=str(response), notices=(*result.notices, str(response)))
+    if scan is None or response is None:
         return result
-    if scan.grid.shape != result.grid.shape:
-        raise InputError("This is not the scan that was analysed.")
-    anatomy = checked(anatomy, scan) if anatomy else result.anatomy
-    try:
-        found = map_response((scan, expiratory), (result.lung_array, mask), anatomy, progress)
-    except NoResponseError as refusal:
-        return replace(result, response_refusal=str(refusal), notices=(*result.notices, str(refusal)))
     return replace(
         result,
-        numbers=replace(result.numbers, response=found.shares, fissure_gap_mm=found.fissure_gap_mm),
-        notices=result.notices + remarks.about_response(scan, expiratory, found.shares[0], found.covered_percent),
-        response_array=read_only(found.labels),
+        numbers=replace(result.numbers, response=response.shares, fissure_gap_mm=response.fissure_gap_mm),
+        notices=result.notices + remarks.about_response(scan, expiratory, response.shares[0], response.covered_percent),
+        response_array=read_only(response.labels),
     )
 
 
 def without_expiration(result: ParenchymaResult) -> ParenchymaResult:
     """The result without anything that `with_expiration` added."""
-    added = (*remarks.EXPIRATION_REMARKS, *remarks.RESPONSE_REMARKS, result.response_refusal)
+    added = (*air_trapping.REMARKS, *remarks.RESPONSE_REMARKS, result.response_refusal)
     return replace(
         result,
         numbers=replace(result.numbers, air_trapping=(), response=(), fissure_gap_mm=None),

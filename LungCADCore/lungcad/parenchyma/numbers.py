@@ -90,13 +90,14 @@ class RegionCounter:
             if not (tally := tallies[before.name]).voxels:
                 continue
             after, change_ml, change_percent = self._region(before.name, tally), None, None
-            if before.volume_ml and after.volume_ml:
-                change_ml = before.volume_ml - after.volume_ml
+            after_ml = after.volume_ml and after.volume_ml * (1 - after.airless_percent / 100)
+            if before.volume_ml and after_ml:
+                # Only air leaves. Masses keep their volume, however much of a raised diaphragm passes for one.
+                after_ml += before.volume_ml * before.airless_percent / 100
+                change_ml = before.volume_ml - after_ml
                 change_percent = 100 * change_ml / before.volume_ml
             trapped, ratio = tally.own.percent_below(AIR_TRAPPING_HU), after.mean_hu / before.mean_hu
-            found.append(
-                AirTrapping(before.name, trapped, after.mean_hu, ratio, after.volume_ml, change_ml, change_percent)
-            )
+            found.append(AirTrapping(before.name, trapped, after.mean_hu, ratio, after_ml, change_ml, change_percent))
         return tuple(found)
 
     def _tallies(self, parts: np.ndarray | None) -> Iterator[tuple[int, int, int, Tally]]:

@@ -6,7 +6,7 @@ from lungcad.lungs.anatomy import Anatomy
 from lungcad.parenchyma.density import NormalisedScan
 from lungcad.parenchyma.legend import UNCLASSIFIED
 from lungcad.parenchyma.quality import Quality
-from lungcad.parenchyma.result import AirTrapping, Numbers, ResponseShares
+from lungcad.parenchyma.result import Numbers, ResponseShares
 from lungcad.parenchyma.slices import THICKEST_MM, Slicing
 from lungcad.scan import Scan
 
@@ -15,11 +15,6 @@ DENSITOMETRY = (
     "and shift with its kernel. Normalised figures are corrected for air, kernel and noise. Thirds are of equal height."
 )
 AUTOMATIC_LOBES = "The lobes were placed automatically, and no reader has checked them."
-EXPIRATION_REMARKS = (
-    "LAA-856 is the share strictly below -856 HU, on the expiratory scan's own values.",
-    "The expiratory lung is no denser than the inspiratory. Check that the two scans are not swapped or the same.",
-    "The lung reaches the end of the expiratory scan, so the volume change may reflect what each scan covers.",
-)
 RESPONSE_REMARKS = (
     "The response map shows air trapping of any cause. It is a measurement and no diagnosis. Its accuracy is known "
     "from simulated expirations only.",
@@ -104,12 +99,6 @@ def about_scan(density: NormalisedScan, numbers: Numbers, anatomy: Anatomy | Non
         DENSITOMETRY: True,
     }
     return tuple(text for text, applies in remarks.items() if applies)
-
-
-def about_expiration(slicing: Slicing, lungs: np.ndarray, both: AirTrapping) -> tuple[str, ...]:
-    """The limits of the air-trapping numbers."""
-    applying = (True, both.mean_density_ratio >= 1, _cut_off(slicing, lungs))
-    return tuple(text for text, applies in zip(EXPIRATION_REMARKS, applying, strict=True) if applies)
 
 
 def about_response(scan: Scan, expiratory: Scan, both: ResponseShares, covered_percent: float) -> tuple[str, ...]:

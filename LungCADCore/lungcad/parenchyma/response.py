@@ -21,27 +21,35 @@ from lungcad.parenchyma.maps import RESPONSE_LEGEND
 from lungcad.parenchyma.numbers import BOTH
 from lungcad.parenchyma.response_classes import classify, evened
 from lungcad.parenchyma.result import ResponseShares
-from lungcad.parenchyma.slices import Slicing
 from lungcad.progress import Progress
-from lungcad.scan import Grid, Scan
+from lungcad.scan import Grid
 
 _SAMPLE_MM = 3.0
 """Between the points at which a region's alignment and change in volume are averaged."""
 _AGREEING = 0.4
 """The correlation of vessels from which a place counts as aligned. Unrelated lungs seldom reach it."""
 _LEAST_ALIGNED_PERCENT, _LEAST_ALIGNED_PART_PERCENT = 75, 50
-"""Of both lungs, and of each lung and lobe."""
+"""Of both lungs, and of each lung and lobe. Our choice, well below what simulated breaths of real chests reach."""
 _WIDEST_FISSURE_GAP_MM = 3.0
+"""Our choice: a greater error would exceed the region of about 2 mm within which the breaths are compared."""
 _LEAST_COVERED_PERCENT = 90
-_LEAST_CHANGE_PERCENT = 15
+"""Our choice. The missing tenth can move a share by a few points at most."""
+_LEAST_JUDGED_SHARE = 0.25
+"""Our choice: with vessels to compare in less of a region than this, its alignment is not judged."""
+_SWAPPED_PERCENT = -5
+"""A lung that grows by more than this is beyond the error of the change in volume, which is about 1 point."""
+_SLICES_AT_ONCE = 16
+LEAST_CHANGE_PERCENT = 15
 """Lung of -880 HU needs about this much to rise above -856 HU. With less, healthy lung reads as trapped air."""
 
 
 class NoResponseError(InputError):
     """A pair of scans cannot give a response map. The message says why."""
 
-    def __init__(self, reason: str) -> None:
+    def __init__(self, reason: str, *, other_lung: bool = False) -> None:
         super().__init__(f"There is no response map, because {reason}.")
+        self.other_lung = other_lung
+        """Whether the expiration may be another patient's, or shows another part of the lungs."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +64,12 @@ class ResponseMap:
 
 
 def map_response(
-    scans: tuple[Scan, Scan], lungs: tuple[np.ndarray, np.ndarray], anatomy: Anatomy | None, progress: Progress | None
+    first: NormalisedScan, second: NormalisedScan, anatomy: Anatomy | None, progress: Progress | None
 ) -> ResponseMap:
-    """The map of an inspiratory and an expiratory scan with their lung masks. Raises `NoResponseError`."""
-    inspiration, expiration = scans
-    first, second = _measured(inspiration, lungs[0], "inspiratory"), _measured(expiration, lungs[1], "expiratory")
+    """The map of an inspiratory scan, `first`, and an expiratory one. Raises `NoResponseError`."""
+    _check_scan(first, "inspiratory")
+    _check_scan(second, "expiratory")
+    inspiration, expiration, lungs = first.slicing.scan, second.slicing.scan, (first.lungs, second.lungs)
     # Air reads differently in different places. Unless both found it in the same one, a shift would part the scans.
     same_air = second.harmonisation.air_source == first.harmonisation.air_source
     offset_hu = (second if same_air else first).harmonisation.offset_hu
@@ -73,7 +82,7 @@ def map_response(
     sides, classes = grid.to_axial(lungs[0])[box], grid.to_axial(labels)[box]
     lobes = grid.to_axial(anatomy.measured_lobes)[box] if anatomy else np.zeros_like(sides)
     part = evened(first).axial().crop(box)
-    classes[...] = classify(part, _exhaled(registration, part.grid, sides > 0) + np.float32(offset_hu))
+    classes[...] = classify(part, _exhaled(registration, part.grid, sides > 0) + np.float32(offset_hu), lobes)
     covered_percent = 100 * np.count_nonzero(classes) / np.count_nonzero(sides)
     if anatomy:
         labels[anatomy.airways] = 0  # a bronchus would pass for emphysema
@@ -88,22 +97,18 @@ def map_response(
     return found
 
 
-def _measured(scan: Scan, lungs: np.ndarray, name: str) -> NormalisedScan:
-    """The air, sharpness and noise of a scan that is fit for the map."""
-    slicing = Slicing(scan)
-    if not slicing.has_volume:
+def _check_scan(density: NormalisedScan, name: str) -> None:
+    if not density.slicing.has_volume:
         raise NoResponseError(f"the {name} scan is a single slice or has gaps, so the two cannot be aligned")
-    density = NormalisedScan(slicing, lungs)
     if not density.quality.usable:
         raise NoResponseError(f"the {name} scan is too noisy, or its values are cut off")
-    return density
 
 
 def _exhaled(registration: Registration, grid: Grid, lung: np.ndarray) -> np.ndarray:
     """The expiratory HU at each lung voxel of a grid. A few slices are warped at a time, to spare memory."""
     hu = np.empty(grid.shape, np.float32)
-    for first in range(0, grid.shape[0], 16):
-        box = np.s_[first : first + 16, :, :]
+    for first in range(0, grid.shape[0], _SLICES_AT_ONCE):
+        box = np.s_[first : first + _SLICES_AT_ONCE, :, :]
         hu[box] = registration.field.warp(registration.prior, grid.crop(box), lung[box])
     return hu
 
@@ -131,7 +136,7 @@ def _shares(
             continue
         within = classes[region]
         counts = {entry.name: int(np.count_nonzero(within == entry.label)) for entry in RESPONSE_LEGEND}
-        can_tell = judged[sampled].mean() > 0.25
+        can_tell = judged[sampled].mean() > _LEAST_JUDGED_SHARE
         yield ResponseShares(
             name,
             {key: 100 * count / sum(counts.values()) for key, count in counts.items()},
@@ -151,22 +156,24 @@ def _check(found: ResponseMap) -> None:
             where = BOTH if region.name == BOTH else f"the {region.name}"
             raise NoResponseError(
                 f"the two scans do not align: their vessels agree in {region.aligned_percent:.0f}% of {where}, "
-                f"and {least}% are needed. {advice}"
+                f"and {least}% are needed. {advice}",
+                other_lung=region.name == BOTH,
             )
     if found.fissure_gap_mm is not None and found.fissure_gap_mm > _WIDEST_FISSURE_GAP_MM:
         raise NoResponseError(
             f"the two scans do not align: their fissures stay {found.fissure_gap_mm:.1f} mm apart. {advice}"
         )
     change = found.shares[0].volume_change_percent
-    if change < -_LEAST_CHANGE_PERCENT / 3:
+    if change < _SWAPPED_PERCENT:
         raise NoResponseError(f"the lungs are {-change:.0f}% larger on the expiratory scan. The scans may be swapped")
-    if change < _LEAST_CHANGE_PERCENT:
+    if change < LEAST_CHANGE_PERCENT:
         raise NoResponseError(
-            f"the lungs shrink by only {change:z.0f}%, and {_LEAST_CHANGE_PERCENT}% are needed. After so shallow a "
+            f"the lungs shrink by only {change:z.0f}%, and {LEAST_CHANGE_PERCENT}% are needed. After so shallow a "
             "breath, healthy lung reads as trapped air"
         )
     if found.covered_percent < _LEAST_COVERED_PERCENT:
         raise NoResponseError(
             f"the expiratory scan shows only {found.covered_percent:.0f}% of the lungs, and "
-            f"{_LEAST_COVERED_PERCENT}% are needed"
+            f"{_LEAST_COVERED_PERCENT}% are needed",
+            other_lung=True,
         )

@@ -122,13 +122,13 @@ class Profile:
 
 @dataclass(frozen=True)
 class AirTrapping:
-    """One lung, or both, on an expiratory scan, in that scan's own HU."""
+    """One lung, or both, on an expiratory scan, in that scan's own HU. What the pair cannot give is `None`."""
 
     name: str
-    laa856_percent: float
+    laa856_percent: float | None
     """The share below -856 HU on expiration."""
-    expiratory_mean_hu: float
-    mean_density_ratio: float
+    expiratory_mean_hu: float | None
+    mean_density_ratio: float | None
     """Mean HU on expiration over mean HU on inspiration."""
     expiratory_volume_ml: float | None
     volume_change_ml: float | None

@@ -14,11 +14,16 @@ from scipy import ndimage
 
 from lungcad.numeric.masks import bounding_box
 from lungcad.numeric.resampling import resample
+from lungcad.phantom.anatomy import AIR_HU
 from lungcad.phantom.chest import Phantom
 from lungcad.scan import Grid, Scan
 
 FRAME_MM = np.array([40.0, -25.0, 310.0])
 """How far the expiratory scan's frame lies from the inspiratory one's."""
+_PADDING_HU = -1500
+"""Scanners fill the corners beyond their field of view with -2000 HU or less."""
+_PLEURA_VOXELS = 5
+"""The width of a box around a voxel from which the chest wall can be blurred into it."""
 _LATTICE_MM = 5
 """The motion is smooth, so it is inverted on a lattice this coarse and then interpolated."""
 _TRAPPED_RADII_MM = (22, 38)
@@ -101,7 +106,12 @@ class Exhalation:
         # A rim of pleura moves with each lung, so that its edge keeps its blur.
         rims = [ndimage.maximum_filter(lungs == side, 3) for side in (1, 2)]
         # The chest wall first: fill the lungs with soft tissue, and narrow the whole scan. Each lung is drawn over it.
-        hu = resample(np.where(rims[0] | rims[1], _SOFT_TISSUE_HU, scan.array), rows, average=False)
+        padding = scan.array < _PADDING_HU
+        hu = np.where(
+            rims[0] | rims[1], _SOFT_TISSUE_HU, np.where(padding, AIR_HU, scan.array).astype(scan.array.dtype)
+        )
+        hu = resample(hu, rows, average=False)
+        deep, lung_hu = ndimage.minimum_filter(lungs > 0, _PLEURA_VOXELS), np.median(scan.array[lungs > 0])
         mask = np.zeros(grid.shape, np.uint8)
         for side, rim in enumerate(rims, 1):
             box = bounding_box(rim, np.ceil(_ROOM_TO_MOVE_MM / grid.spacing_mm).astype(int))
@@ -111,9 +121,13 @@ class Exhalation:
             )
             inside = rim[nearest] & (mask[box] == 0)
             before = ndimage.map_coordinates(scan.array, [at[inside] for at in indices], np.float32, 1, "nearest")
-            hu[box][inside] = denser(before, ratio[inside])
+            # The wall that is blurred into a voxel at the pleura gets no denser. If it did, the pleura would move.
+            wall = ((before - lung_hu) / (_SOFT_TISSUE_HU - lung_hu)).clip(0, 1) * ~deep[nearest][inside]
+            tissue = np.where(wall > 0, lung_hu, before)
+            hu[box][inside] = before + (1 - wall) * (denser(tissue, ratio[inside]) - tissue)
             mask[box][lungs[nearest] == side] = side
         hu += noise_hu * np.random.default_rng(1).standard_normal(grid.shape, dtype=np.float32)
+        hu[padding] = scan.array[padding]  # the field of view does not narrow
         moved = Grid(grid.shape, grid.origin + FRAME_MM, grid.steps)
         return Scan.from_array(np.rint(hu).astype(np.int16), moved, scan.info), mask
 
