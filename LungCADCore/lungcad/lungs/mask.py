@@ -34,8 +34,8 @@ def segment_lungs(scan: Scan) -> sitk.Image:
     Returns
     -------
     SimpleITK.Image
-        On the scan's grid: 1 in the patient's right lung, 2 in the left, and 0 elsewhere. In a crop under 95 mm wide the
-        side cannot be known: take both labels for "lung".
+        On the scan's grid: 1 in the patient's right lung, 2 in the left, and 0 elsewhere. In a crop under 95 mm wide
+        the side cannot be known: take both labels for "lung".
 
     Raises
     ------
