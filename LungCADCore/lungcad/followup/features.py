@@ -1,4 +1,7 @@
-"""What the registration compares: the lung's outline and its vessels, which both survive a change of breath."""
+"""What the registration compares: the lung's outline and its vessels, which both survive a change of breath.
+
+Where a constant names no source, it was chosen by trial on the simulated breaths of real chests.
+"""
 
 from __future__ import annotations
 

@@ -2,6 +2,8 @@
 
 Each takes a fixed picture, a moving one, and `near`: the fixed voxels that count. The fixed picture's grid cuts the
 space of the field's lattice into whole voxels.
+
+Where a constant names no source, it was chosen by trial on the simulated breaths of real chests.
 """
 
 import numpy as np

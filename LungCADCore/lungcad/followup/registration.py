@@ -43,10 +43,13 @@ _OVERVIEW_MM, _SHIFT_MM = 5.0, 15.0
 _MARGIN_VOXELS = 2
 """Of the overview: how far beyond the lungs their edge still counts."""
 _LEAST_EXTENT_MM = 10
+"""Two voxels of the overview."""
 _LEAST_OVERLAP = 0.3
 """A shift is tried only if it leaves at least this share of the smaller scan within the other."""
 _ANCHOR_COUNT = 6
+"""How many points are offered at which to verify the alignment."""
 _INVERSE_STEPS = 60
+"""A bound that a smooth field does not reach: the steps end once the miss is under 0.01 mm."""
 
 
 @dataclass(frozen=True, eq=False)

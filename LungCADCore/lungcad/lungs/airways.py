@@ -1,4 +1,7 @@
-"""The airways: the trachea, the wide bronchi that open from it, and the small ones beyond."""
+"""The airways: the trachea, the wide bronchi that open from it, and the small ones beyond.
+
+Where a constant names no source, it was chosen by trial on the chests of docs/anatomy.md, looking for leaks.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -16,9 +19,11 @@ from lungcad.scan import Scan
 _AROUND_LUNGS_MM = np.array([30.0, 5.0, 5.0])
 """The margin of the search around the lungs, by array axis. It is wide along the body, to take in the trachea."""
 _AIR_BELOW_HU = -700
+"""Air reads below this even where a narrow lumen is blurred with its wall."""
 _TRACHEA_MM2 = (40, 900)
 """The sections that a trachea can have: those of circles 7 and 34 mm wide."""
 _TRACHEA_FROM_MIDLINE_MM = 50
+"""Generous, so that a trachea is still found when a mass or a collapse displaces it."""
 _SEEDS = 3
 """How many of the biggest tubes are tried as the trachea."""
 _WIDE_ABOVE_AIR_HU = 110

@@ -26,6 +26,7 @@ from lungcad.scan.grid import Point
 from lungcad.threads import side_by_side, threaded
 
 _STEPS = 5
+"""Of the progress: the lungs, the airways with the vessels, each lung's lobes, and packing."""
 
 
 def find_anatomy(

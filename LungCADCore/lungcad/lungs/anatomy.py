@@ -32,6 +32,7 @@ SEEN, GUESSED = 1, 2
 
 _SIDE_BITS, _LOBE_BITS, _AIRWAY_BIT, _VESSEL_BIT = 0b11, 0b11100, 0b100000, 0b1000000
 _LOBE_SHIFT = 2
+"""The layout of a byte of `Anatomy.codes`."""
 _REACH_MM = 10.0
 """How far outside the lung a point, or a nodule's surface, may lie and still belong to it."""
 _DOUBTS = 2.0

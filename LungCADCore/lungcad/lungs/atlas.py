@@ -20,7 +20,9 @@ from lungcad.scan import Grid
 KIND = "lobe atlas"
 ATLAS_FILE = SHIPPED / "lobe-atlas.npz"
 CELL_MM = 4
+"""A fissure has one height for each square this wide. It is smooth enough for that."""
 LEVEL_MM = 2.0
+"""Between the levels at which the reference lung's cross-section is stored."""
 KNOT_CELLS = 4
 """Cells from one knot of the B-spline to the next."""
 _LUNG_ARRAYS = ("spread_mm", "levels")

@@ -1,4 +1,7 @@
-"""A connected set of voxels as a tree: the fronts of a wave that runs through it from its top."""
+"""A connected set of voxels as a tree: the fronts of a wave that runs through it from its top.
+
+Where a constant names no source, it was chosen by trial on the chests of docs/anatomy.md.
+"""
 
 from __future__ import annotations
 

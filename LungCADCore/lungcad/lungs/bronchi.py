@@ -2,6 +2,8 @@
 
 Growing a region leaks wherever a wall is faint. Here only lines are followed, those along which a wall shows more than
 it does by chance in this lung, and the lumen is then drawn around them. A mistake costs one thin twig, never a flood.
+
+The constants were chosen by trial on three thin-slice chests, for the most branches without false twigs.
 """
 
 import numpy as np

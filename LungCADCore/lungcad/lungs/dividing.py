@@ -1,4 +1,7 @@
-"""Dividing one lung into lobes, as far as the scan allows."""
+"""Dividing one lung into lobes, as far as the scan allows.
+
+Where a constant names no source, it was chosen by trial on the chests of docs/anatomy.md.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -42,7 +42,9 @@ _SYNONYMS = {"superior": "upper", "inferior": "lower", "r": "right", "rt": "righ
 _SYNONYMS |= {"lungs": "lung"}
 _FILLERS = frozenset({"lung", "lobe", "of", "the", "whole", "both", "total"})
 _AIR_BELOW_HU = -300
+"""A segment holds air if most of it reads below this. Fat, the lightest solid tissue, reads about -100 HU."""
 _SAMPLE_MM = 3.0
+"""Between the voxels by which a segment is judged. More would only take longer."""
 _SIDES_APART_MM = 50.0
 """The least distance from right to left between the centres of two lungs."""
 

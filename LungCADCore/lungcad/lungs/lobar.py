@@ -1,4 +1,7 @@
-"""Naming the lobar bronchi, and with them every branch beyond: lung whose lobe is known without seeing a fissure."""
+"""Naming the lobar bronchi, and with them every branch beyond: lung whose lobe is known without seeing a fissure.
+
+Where a constant names no source, it was chosen by trial on the chests of docs/anatomy.md.
+"""
 
 from collections.abc import Sequence
 

@@ -21,6 +21,7 @@ RUL_AND_RML = 6
 MEASURED_NAMES: dict[int, str] = {RUL_AND_RML: "right upper and middle lobes", **LOBE_NAMES}
 """The labels of `Anatomy.measured_lobes`, in the order of a report."""
 SIDE_OF_LOBE = np.array([0, RIGHT, RIGHT, RIGHT, LEFT, LEFT, RIGHT], np.uint8)
+"""Indexed by a label of `Anatomy.lobes` or `Anatomy.measured_lobes`."""
 FISSURES_OF_SIDE: dict[int, tuple[FissureName, ...]] = {
     RIGHT: ("right oblique", "right horizontal"),
     LEFT: ("left oblique",),

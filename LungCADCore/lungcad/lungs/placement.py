@@ -1,4 +1,7 @@
-"""Placing the atlas in a lung, of which the scan may show only a part."""
+"""Placing the atlas in a lung, of which the scan may show only a part.
+
+Where a constant names no source, it was chosen by trial on the chests of docs/anatomy.md.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""What is known of a fissure before looking for it: from the atlas, the bronchi and the reader's clicks."""
+"""What is known of a fissure before looking for it: from the atlas, the bronchi and the reader's clicks.
+
+Where a constant names no source, it was chosen by trial on the chests of docs/anatomy.md.
+"""
 
 from __future__ import annotations
 

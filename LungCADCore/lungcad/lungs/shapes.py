@@ -12,6 +12,7 @@ from lungcad.lungs.fissure import at_cells
 from lungcad.numeric.products import product
 
 _BOUNDING_ROUNDS = 8
+"""Each round goes half way to its estimate, so eight leave under 1% of the first step."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,8 @@
 The height of each cell is linear in the model's Gaussian modes, but a cell's evidence has many peaks. Expectation
 propagation (Minka 2001) replaces it by the Gaussian that has the same effect, given all other cells. Only cells whose
 height is already nearly known take part, so a surface grows outwards from where it starts.
+
+Where a constant names no source, it was chosen by trial on the chests of docs/anatomy.md.
 """
 
 from __future__ import annotations

@@ -1,4 +1,7 @@
-"""Moving the atlas's fissures onto those that the CT shows: a wide, coarse search, and then a close fit."""
+"""Moving the atlas's fissures onto those that the CT shows: a wide, coarse search, and then a close fit.
+
+Where a constant names no source, it was chosen by trial on the chests of docs/anatomy.md.
+"""
 
 from __future__ import annotations
 

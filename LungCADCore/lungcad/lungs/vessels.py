@@ -1,4 +1,7 @@
-"""The vessels within a lung: what is much brighter than the lung, and shaped like a tube or lies beside one."""
+"""The vessels within a lung: what is much brighter than the lung, and shaped like a tube or lies beside one.
+
+Where a constant names no source, it was chosen by trial on the chests of docs/anatomy.md.
+"""
 
 import numpy as np
 

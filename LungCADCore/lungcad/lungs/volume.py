@@ -17,6 +17,7 @@ TUBE_UNIT = 0.25
 _HU_RANGE = (-1200, 0)
 """Soft tissue is the top, so that contrast medium and calcium change nothing."""
 _MARGIN_MM = 4
+"""Around the lung, for the reach of the blur under the Hessian."""
 _SLICES_AT_ONCE = 16
 _TUBE_SCALE_MM = 1.0
 """The standard deviation of the blur under the Hessian. It favours small vessels, which reach nearest to a fissure."""

@@ -2,6 +2,8 @@
 
 A fissure is a faint bright sheet that no vessel crosses. On thick slices the sheet fades, and what remains is the gap
 between the vessels, and a step in density. A small network weighs these, from the profile across the supposed fissure.
+
+Where a constant names no source, it was chosen by trial on the chests of docs/anatomy.md.
 """
 
 from __future__ import annotations
@@ -22,6 +24,7 @@ Network = tuple[np.ndarray, ...]
 """Each layer's weights (input, output), after a first row of biases."""
 
 SAMPLE_MM = 2
+"""Between samples along the fissure. Across it they are 1 mm apart, as the sheet is thin."""
 SAMPLES_PER_CELL = CELL_MM // SAMPLE_MM
 TAPS_MM = {
     "contrast": (-4, -3, -2, -1, 0, 1, 2, 3, 4),
@@ -42,6 +45,7 @@ _LEAST_NOISE_HU = 5
 _STRONG_TUBE = 5.0
 """In units of the lung's faintest vessels."""
 _DEPTH_BINS, _PLEURA_MM = 8, 6
+"""Votes are centred within this many classes of depth in the lung, taken this far above and below a sample."""
 _SAMPLES_AT_ONCE = 8192
 
 

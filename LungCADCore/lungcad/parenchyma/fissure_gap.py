@@ -16,7 +16,9 @@ _OFFSETS_MM = np.arange(-8, 8.1, 0.5)
 _THICKEST_FISSURE = 11
 """In steps of `_OFFSETS_MM`."""
 _LEAST_RIDGE_HU = 20
+"""Five times the noise of a median of `_PATCH_POINTS` voxels that each have 40 HU."""
 _LEAST_PATCHES = 5
+"""So that their median withstands two patches that took a vessel for the fissure."""
 
 
 def fissure_gap_mm(registration: Registration, anatomy: Anatomy) -> float | None:

@@ -33,7 +33,7 @@ _LEAST_ALIGNED_PERCENT, _LEAST_ALIGNED_PART_PERCENT = 75, 50
 _WIDEST_FISSURE_GAP_MM = 3.0
 """Our choice: a greater error would exceed the region of about 2 mm within which the breaths are compared."""
 _LEAST_COVERED_PERCENT = 90
-"""Our choice. The missing tenth can move a share by a few points at most."""
+"""Our choice: it lets through an expiration that misses only the tips of the lungs."""
 _LEAST_JUDGED_SHARE = 0.25
 """Our choice: with vessels to compare in less of a region than this, its alignment is not judged."""
 _SWAPPED_PERCENT = -5
