@@ -20,7 +20,7 @@ from lungcad.phantom.expiration import Exhalation, denser
 
 _SHARP = 1.5
 """A scan sharper than this is studied again with a softer kernel, and any other with a bone kernel."""
-_AIR_SHIFT_HU = 30
+_AIR_SHIFT_HU, _NOISE_HU = 30, 35
 _TRAPPED_RATIO = 0.95
 """A trapped lobe gets only as much denser as if it kept this share of its volume."""
 _VESSEL_HU = -700
@@ -85,7 +85,8 @@ def study(scan, anatomy):
     """Print the errors for one chest, whose middle lobe is wholly trapped. Its expiratory lungs are found as usual."""
     lungs, middle = anatomy.lungs, anatomy.measured_lobes == RML
     breath = Exhalation.of(scan.grid, lungs, depth=1.2)
-    expiration, _ = breath.apply(with_trapped_lobe(scan, middle, breath) if middle.any() else scan, lungs)
+    exhaled, _ = breath.apply(with_trapped_lobe(scan, middle, breath) if middle.any() else scan, lungs, noise_hu=0)
+    expiration = rescans.noisier(exhaled, _NOISE_HU)
     masks = lungs, lung_labels(expiration)
     first, second = map(NormalisedScan, map(Slicing, (scan, expiration)), masks)
     found = map_response(first, second, anatomy, None)
@@ -110,7 +111,9 @@ def study(scan, anatomy):
 
     kernel = rescans.smoother if is_sharp else rescans.sharper
     shift_hu = 0 if measured.air_hu is None else _AIR_SHIFT_HU  # nothing can correct a scan that shows no air
-    pair = (Slicing(rescans.shifted(kernel(one), shift_hu)) for one in (scan, expiration))
+    pair = (
+        Slicing(rescans.shifted(one, shift_hu)) for one in (kernel(scan), rescans.noisier(kernel(exhaled), _NOISE_HU))
+    )
     before = {row.name: np.array(list(row.class_percent.values())) for row in found.shares if row.name in true}
     again = map_response(*map(NormalisedScan, pair, masks), anatomy, None)
     print(f"With a {kernel.__name__} kernel and {shift_hu:+d} HU: {worst_gaps(again, before)}", flush=True)

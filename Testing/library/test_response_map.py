@@ -137,6 +137,15 @@ def test_a_pair_that_cannot_be_trusted_gets_no_map_and_only_the_air_trapping_tha
     assert without_expiration(result).notices == pair.before.notices
 
 
+def test_an_expiration_may_be_grainier_than_a_scan_for_labels_but_not_without_limit(pair):
+    lungs = pair.expiration.grid.image(pair.mask)
+    grainy, ruined = (rescans.noisier(pair.expiration, sd_hu) for sd_hu in (45, 150))
+    assert NormalisedScan(Slicing(grainy), pair.mask).quality.too_noisy
+    found = with_expiration(pair.before, grainy, scan=pair.scan, lungs=lungs).numbers.response[0]
+    assert found.class_percent == pytest.approx(pair.result.numbers.response[0].class_percent, abs=3)
+    assert figures(with_expiration(pair.before, ruined, lungs=lungs)) == {"name"} | VOLUMES
+
+
 def test_air_trapping_compares_no_part_of_the_lungs_with_the_whole(pair):
     def given(result, box):
         part = pair.expiration.crop(box)

@@ -7,7 +7,7 @@ import numpy as np
 from lungcad.parenchyma.air import AIR_HU
 from lungcad.parenchyma.density import NormalisedScan
 from lungcad.parenchyma.numbers import AIR_TRAPPING_HU, RegionCounter
-from lungcad.parenchyma.response import LEAST_CHANGE_PERCENT, NoResponseError, ResponseMap
+from lungcad.parenchyma.response import LEAST_CHANGE_PERCENT, NoResponseError, ResponseMap, expiratory_quality
 from lungcad.parenchyma.result import AirTrapping, ParenchymaResult
 from lungcad.scan import Grid
 
@@ -85,7 +85,7 @@ def _is_cut_off(grid: Grid, lungs: np.ndarray, has_volume: bool) -> bool:
 
 def _lost_to_quality(inspiration: ParenchymaResult, expiration: NormalisedScan) -> set[str]:
     """Clipping raises a mean, and so does heavy noise, whose darkest part the scanner clips. Noise raises LAA-856."""
-    quality, whole = expiration.quality, inspiration.numbers.whole
+    quality, whole = expiratory_quality(expiration), inspiration.numbers.whole
     if not quality.usable:
         keeps_share = not quality.too_noisy and (quality.clipped_at_hu or 0) < AIR_TRAPPING_HU
         return _MEAN | _RATIO | (set() if keeps_share else _LAA)

@@ -5,7 +5,7 @@ they added for bronchiolitis obliterans.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from lungcad.parenchyma.density import NormalisedScan
 from lungcad.parenchyma.fissure_gap import fissure_gap_mm
 from lungcad.parenchyma.maps import RESPONSE_LEGEND
 from lungcad.parenchyma.numbers import BOTH
+from lungcad.parenchyma.quality import NOISIEST_HU, Quality
 from lungcad.parenchyma.response_classes import classify, evened
 from lungcad.parenchyma.result import ResponseShares
 from lungcad.progress import Progress
@@ -38,6 +39,8 @@ _LEAST_JUDGED_SHARE = 0.25
 """Our choice: with vessels to compare in less of a region than this, its alignment is not judged."""
 _SWAPPED_PERCENT = -5
 """A lung that grows by more than this is beyond the error of the change in volume, which is about 1 point."""
+_NOISIEST_EXPIRATION_HU = 1.5 * NOISIEST_HU
+"""Fine texture counts as noise, and grows about this much as the lung gets denser. The map needs only its means."""
 _SLICES_AT_ONCE = 16
 LEAST_CHANGE_PERCENT = 15
 """Lung of -880 HU needs about this much to rise above -856 HU. With less, healthy lung reads as trapped air."""
@@ -67,8 +70,8 @@ def map_response(
     first: NormalisedScan, second: NormalisedScan, anatomy: Anatomy | None, progress: Progress | None
 ) -> ResponseMap:
     """The map of an inspiratory scan, `first`, and an expiratory one. Raises `NoResponseError`."""
-    _check_scan(first, "inspiratory")
-    _check_scan(second, "expiratory")
+    _check_scan(first, first.quality, "inspiratory")
+    _check_scan(second, expiratory_quality(second), "expiratory")
     inspiration, expiration, lungs = first.slicing.scan, second.slicing.scan, (first.lungs, second.lungs)
     # Air reads differently in different places. Unless both found it in the same one, a shift would part the scans.
     same_air = second.harmonisation.air_source == first.harmonisation.air_source
@@ -97,10 +100,15 @@ def map_response(
     return found
 
 
-def _check_scan(density: NormalisedScan, name: str) -> None:
+def expiratory_quality(density: NormalisedScan) -> Quality:
+    """The faults of a scan, with the limit on noise that suits an expiration."""
+    return replace(density.quality, too_noisy=density.harmoniser.matched_noise_hu > _NOISIEST_EXPIRATION_HU)
+
+
+def _check_scan(density: NormalisedScan, quality: Quality, name: str) -> None:
     if not density.slicing.has_volume:
         raise NoResponseError(f"the {name} scan is a single slice or has gaps, so the two cannot be aligned")
-    if not density.quality.usable:
+    if not quality.usable:
         raise NoResponseError(f"the {name} scan is too noisy, or its values are cut off")
 
 
