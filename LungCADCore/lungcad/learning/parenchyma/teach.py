@@ -1,19 +1,23 @@
 """A model from a user's marked regions, cross-validated by patient."""
 
+from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, replace
 
 import numpy as np
 from sklearn.model_selection import GroupKFold
+from threadpoolctl import threadpool_limits
 
 from lungcad.errors import InputError
-from lungcad.learning.parenchyma.folds import Split, class_sensitivities, confusion_counts, cross_validate
+from lungcad.learning.parenchyma.folds import Split, class_sensitivities, confusion_counts
 from lungcad.learning.parenchyma.marks import TeachingSet
 from lungcad.learning.parenchyma.training import dense_centres, train_model
 from lungcad.learning.parenchyma.variation import change_scanner
 from lungcad.parenchyma.features import DENSE_FEATURES, ROBUST_FEATURES, patch_features
 from lungcad.parenchyma.model import ParenchymaModel
 from lungcad.parenchyma.robust_features import OUTSIDE_HU
-from lungcad.progress import Progress
+from lungcad.progress import Progress, unwatched
+from lungcad.threads import threaded
 
 _FEATURES = ROBUST_FEATURES + DENSE_FEATURES
 _GAMMA, _COST = 0.3 / len(_FEATURES), 3
@@ -75,22 +79,13 @@ def teach(marks: TeachingSet, name: str = "taught", *, progress: Progress | None
         truth, solid = (values[chosen].repeat(features.shape[1]) for values in (labels, dense))
         return train_model(rows, truth, _FEATURES, gamma=_GAMMA, cost=_COST, balanced=True, name=name, dense=solid)
 
-    splits, novelty = _splits(labels, patients), list[np.ndarray]()
-
-    def guess(training: np.ndarray, test: np.ndarray) -> np.ndarray:
-        if progress:
-            progress(len(novelty), len(splits) + 1)
-        model = fit(training)
-        novelty.append(model.novelty(features[test, 0]))
-        return np.array(model.class_names)[model.predict(features[test, 0])]
-
+    splits = _splits(labels, patients)
+    *fold_models, model = _fitted(fit, [*(training for training, _ in splits), np.arange(len(labels))], progress)
+    held_out = [(fold_model, features[test, 0]) for fold_model, (_, test) in zip(fold_models, splits, strict=True)]
+    novelty = [fold_model.novelty(rows) for fold_model, rows in held_out]
     confusion = np.zeros((len(names), len(names)), int)
-    if splits:
-        tested = np.sort(np.concatenate([test for _, test in splits]))
-        confusion = confusion_counts(labels[tested], cross_validate(guess, splits), names)
-    model = fit(np.arange(len(labels)))
-    if progress:
-        progress(len(splits) + 1, len(splits) + 1)
+    for (fold_model, rows), (_, test) in zip(held_out, splits, strict=True):
+        confusion += confusion_counts(labels[test], np.array(fold_model.class_names)[fold_model.predict(rows)], names)
     sensitivity = class_sensitivities(confusion, names)
     notices = _notices(names, sensitivity, len(set(patients) - {_UNKNOWN}), len(marks.unnamed_scans()))
     # A few patients show less variety than there is, so the reach is widened to take in the held-out ones.
@@ -102,6 +97,21 @@ def teach(marks: TeachingSet, name: str = "taught", *, progress: Progress | None
         accuracy={"scheme": "folds by patient", "sensitivity": sensitivity, "confusion": confusion.tolist()},
     )
     return Lesson(model, names, confusion if sensitivity else None, sensitivity, notices)
+
+
+def _fitted(
+    fit: Callable[[np.ndarray], ParenchymaModel], trainings: list[np.ndarray], progress: Progress | None
+) -> list[ParenchymaModel]:
+    """A model for each choice of windows. libsvm uses one core, so they are fitted side by side."""
+    models: list[ParenchymaModel] = []
+    report = progress or unwatched
+    report(0, len(trainings))
+    # k-means limits the threads of BLAS and puts them back, which several at once would do in the wrong order.
+    with threadpool_limits(1, "blas"), closing(threaded(fit, trainings)) as fitted:
+        for model in fitted:
+            models.append(model)
+            report(len(models), len(trainings))
+    return models
 
 
 def _samples(marks: TeachingSet) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
