@@ -17,6 +17,7 @@ from lungcad.scan import Grid, Scan, ScanInfo
 from lungcad.scan.checks import check_hounsfield
 from lungcad.scan.grid import is_rectangular
 from lungcad.scan.image_files import is_image_file
+from lungcad.scan.projections import check_no_projection
 from lungcad.scan.reading import read_scan
 from LungCADCoreLib import application, copies
 from LungCADCoreLib.coordinates import grid_from_matrix, matrix_from_grid
@@ -25,8 +26,12 @@ from LungCADCoreLib.geometry_check import check_geometry
 
 LUNG_WINDOW_HU = 1500.0
 LUNG_LEVEL_HU = -600.0
+"""The width and centre of the lung window that radiologists commonly use."""
 _OFF_GRID_VOXELS = 0.25
+"""More than a header's rounding moves a slice, and too little to take it for its neighbour."""
 _REFUSAL = "LungCAD.Refusal"
+_no_projections: set[int] = set()
+"""Images by their time of change. VTK never gives the same time twice."""
 
 
 def voxels_of(image: Any) -> np.ndarray:
@@ -84,7 +89,7 @@ def loaded_cts() -> list[Any]:
 
 
 def _info_of(volume: Any) -> ScanInfo:
-    """What the DICOM headers say. A refusal, as of a MIP, stays with the volume for when its files are gone."""
+    """What the DICOM headers say, if any. A refusal, as of a MIP, stays with the volume for when its files are gone."""
     uids, storage = volume.GetAttribute("DICOM.instanceUIDs") or "", volume.GetStorageNode()
     listed = [storage.GetNthFileName(n) for n in range(storage.GetNumberOfFileNames())] if storage else []
     found = _read_info(uids, () if uids or not storage else tuple(filter(None, listed or [storage.GetFileName()])))
@@ -92,7 +97,17 @@ def _info_of(volume: Any) -> ScanInfo:
         volume.SetAttribute(_REFUSAL, found if isinstance(found, str) else None)
     if refusal := volume.GetAttribute(_REFUSAL):
         raise InputError(refusal)
-    return found if isinstance(found, ScanInfo) else ScanInfo()
+    if isinstance(found, ScanInfo):
+        return found
+    _check_no_projection(volume.GetImageData())
+    return ScanInfo()
+
+
+def _check_no_projection(image: Any) -> None:
+    """Once for each state of the voxels, since every refresh asks."""
+    if image.GetMTime() not in _no_projections:
+        check_no_projection(voxels_of(image))
+        _no_projections.add(image.GetMTime())
 
 
 @lru_cache(maxsize=4)

@@ -8,6 +8,7 @@ import SimpleITK as sitk
 import slicer
 
 from lungcad import InputError
+from lungcad.phantom import small_phantom
 from LungCADCoreLib import damage_check, segments
 from LungCADCoreLib.volumes import scan_of
 from Testing.modules.parenchyma.helpers import phantom
@@ -179,3 +180,11 @@ def test_a_damaged_label_map_is_refused_as_a_segmentation(host, tmp_path):
     with pytest.raises(InputError, match="made while lungs was in the scene"):
         segments.read_lungs(lungs, ct)
     assert scan_of(cropped(ct)).array.any()
+
+
+def test_a_volume_that_is_filtered_into_a_mip_is_refused(host):
+    volume = host.add_scan(small_phantom().scan)
+    hu = scan_of(volume).array
+    slicer.util.updateVolumeFromArray(volume, np.maximum(hu[1:], hu[:-1]))
+    with pytest.raises(InputError, match="MIP"):
+        scan_of(volume)

@@ -15,6 +15,7 @@ from lungcad.scan.grid import Grid, is_rectangular
 from lungcad.scan.image_files import is_image_file, read_placed, single_layer
 from lungcad.scan.labels import as_labels, check_apart, choose_segments, is_lung_name, label_image, parts_of
 from lungcad.scan.parts import Part, outermost
+from lungcad.scan.projections import check_no_projection
 from lungcad.scan.scan import Scan
 from lungcad.scan.stacking import stack_slices
 
@@ -206,6 +207,7 @@ def _scan_of_image(path: Path) -> Scan:
     voxels, grid, _ = read_placed(path)
     scan = Scan.from_array(single_layer(voxels), grid)
     check_hounsfield(scan.array)
+    check_no_projection(scan.array)
     if is_rectangular(grid.steps):
         return scan
     axial = scan.axial()
