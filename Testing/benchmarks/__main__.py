@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import pkgutil
 import sys
+import time
 from concurrent.futures import ProcessPoolExecutor
 from importlib import import_module
 
@@ -47,9 +48,10 @@ def main() -> int:
     names = parser.parse_args().names or known
     if unknown := set(names) - set(known):
         parser.error(f"no benchmark {', '.join(sorted(unknown))}; choose from {', '.join(known)}")
-    table = Table("Work", "Ours", "Peer", "Peer's", "Ratio", "Target", "", box=box.MARKDOWN)
+    table = Table("Benchmark", "Work", "Ours", "Peer", "Peer's", "Ratio", "Target", "", box=box.MARKDOWN)
     console, status = Console(width=240, markup=False), 0
     for name in names:
+        start = time.perf_counter()
         print(f"Running {name}", file=sys.stderr)
         try:
             threads = os.cpu_count() if getattr(import_module(f"Testing.benchmarks.{name}"), "ALL_CORES", False) else 1
@@ -57,13 +59,14 @@ def main() -> int:
                 os.environ[f"{library}_THREADS"] = str(threads)
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
                 for row in pool.submit(rows_of, name).result():
-                    table.add_row(*cells(row))
+                    table.add_row(name, *cells(row))
         except Unavailable as reason:
-            table.add_row(f"{name}: skipped, {reason}")
+            table.add_row(name, f"Skipped: {reason}")
         except Exception:  # One broken benchmark should not cost the others' minutes.
             console.print_exception()
-            table.add_row(f"{name}: FAILED")
+            table.add_row(name, "FAILED")
             status = 1
+        print(f"It took {duration(time.perf_counter() - start)}", file=sys.stderr)
     console.print(table)
     return status
 

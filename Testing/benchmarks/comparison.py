@@ -51,6 +51,7 @@ def run():
         seconds(lambda: register(current, prior)),
         "SimpleITK affine and demons",
         seconds(lambda: usual_recipe(current, prior)),
+        target=2,
     )
     large = thinner(current, 7), thinner(prior, 7)
     yield Timing("Align two 980-slice scans", seconds(lambda: register(*large)))

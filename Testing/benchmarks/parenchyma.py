@@ -17,7 +17,7 @@ import SimpleITK as sitk
 from lungcad import Scan, label_parenchyma, read_scan
 from lungcad.phantom import chest_phantom
 from lungcad.scan import Grid
-from Testing.benchmarks import Memory, Timing, Unavailable, peak_bytes, seconds
+from Testing.benchmarks import Memory, Timing, Unavailable, peak_bytes, seconds, wall_and_cpu
 
 ALL_CORES = True
 _PEER = "flash-radiomics"
@@ -66,8 +66,8 @@ def run() -> Iterator[Timing | Memory]:
         for model in ("default", "paper-svm"):
             ours_s = seconds(lambda model=model: label_parenchyma(middle, 1, model=model, threads=1), 3)
             yield Timing(f"{pixels:,} lung pixels at stride 1, {model}, CPU time", ours_s, _PEER, peer_s * pixels, 50)
-        whole_s = seconds(lambda: label_parenchyma(scan), clock=time.perf_counter)
-        yield Timing(f"{count} slices, mask included", whole_s, f"{_PEER}, one slice", peer_s * pixels, 4)
+        whole_s, cpu_s = wall_and_cpu(lambda: label_parenchyma(scan))
+        yield Timing(f"{count} slices, anatomy included", whole_s, f"{_PEER}, one slice", peer_s * pixels, 4, cpu_s)
         sitk.WriteImage(scan.image, folder / "scan.nrrd")
         yield Memory("Read and label them", peak_bytes(read_and_label, folder / "scan.nrrd"), 4 * 2 * scan.array.size)
     grid = Grid((10 * count, *scan.grid.shape[1:]), scan.grid.origin, scan.grid.steps * [[0.1], [1], [1]])

@@ -8,9 +8,10 @@ from lungcad import label_parenchyma, read_scan
 from lungcad.learning.parenchyma.marks import TeachingSet
 from lungcad.learning.parenchyma.teach import teach
 from lungcad.lungs import LEFT, RIGHT, lung_labels
-from Testing.benchmarks import Timing, Unavailable, seconds
+from Testing.benchmarks import Timing, Unavailable, seconds, wall_and_cpu
 from Testing.benchmarks.scans import CHEST
 
+ALL_CORES = True
 SLICES_EACH = 3
 
 
@@ -31,8 +32,10 @@ def run():
     lungs = lung_labels(scan)
     masks = {"right": lungs == RIGHT, "left": lungs == LEFT}
     yield Timing("Add the marks of a scan of 140 slices", seconds(partial(TeachingSet().with_scan, scan, masks)))
+    lessons = []
     for patients in (2, 20):
         marks = marked(scan, lungs, patients)
-        yield Timing(f"Teach from {patients} patients, cross-validation included", seconds(partial(teach, marks)))
-    paint = partial(label_parenchyma, scan, model=teach(marks).model, anatomy=False)
+        wall_s, cpu_s = wall_and_cpu(lambda marks=marks: lessons.append(teach(marks)))
+        yield Timing(f"Teach from {patients} patients, cross-validation included", wall_s, cpu_s=cpu_s)
+    paint = partial(label_parenchyma, scan, model=lessons[-1].model, anatomy=False)
     yield Timing("Paint 140 slices with that model, lung mask included", seconds(paint))

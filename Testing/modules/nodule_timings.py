@@ -1,4 +1,4 @@
-"""The clicks of the benchmark `nodule_panel`, which runs this file in desktop Slicer. It is no part of the tests."""
+"""The clicks of the benchmark `nodule_panel`, which runs this file in desktop Slicer. The tests do not collect it."""
 
 import json
 import os
