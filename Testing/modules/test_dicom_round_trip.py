@@ -82,3 +82,15 @@ def test_each_number_stands_under_its_own_name(host, tmp_path, scan, with_prior)
                 "Doubling time [d]": growth and growth.doubling_days,
             }
         )
+
+
+def test_a_nodule_with_rulers_alone_gets_its_row_though_slicer_misses_its_segment(host, tmp_path, scan):
+    case = case_on(scan)
+    first = case.findings[0]
+    case = case.with_finding(replace(first, nodule=None, rulers=first.diameters, type_override=first.nodule_type))
+    write_dicom(tmp_path, scan, segmentation := nodule_segments(scan.grid, case), "nodules", case)
+    check_segments(load(host, tmp_path, "sr.dcm"), segmentation)
+    table = slicer.util.getNodesByClass("vtkMRMLTableNode")[-1]
+    column = table.GetColumnIndex("Long axis [mm]")
+    rows = {table.GetCellText(n, 0): float(table.GetCellText(n, column)) for n in range(table.GetNumberOfRows())}
+    assert rows == pytest.approx({finding.name: finding.size.long_mm for finding in case.findings})
