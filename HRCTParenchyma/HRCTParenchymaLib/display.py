@@ -157,6 +157,7 @@ class Overlay:
         names = [name for name, _colour in entries if name]
         for legend in _display_nodes(node)[1:]:
             legend.SetVisibility(bool(names))
+            # Shares of the view, found by eye: a margin, and room for each letter and each line.
             legend.SetSize(min(0.06 + 0.016 * max(map(len, names), default=0), 0.7), 0.06 + 0.065 * len(names))
 
 

@@ -55,6 +55,7 @@ MARKS = "Marks"
 DEFAULT_MODEL = "default"
 _MODEL = "Model"
 _REDRAW_S = 0.5
+"""Between showings of the slices painted so far. Each showing holds up the window."""
 
 
 class ParenchymaLogic:

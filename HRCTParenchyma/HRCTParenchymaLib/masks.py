@@ -15,6 +15,7 @@ from LungCADCoreLib.segments import Masks, add_segmentation, voxel_count, write_
 
 _SIDES = {"right": RIGHT, "left": LEFT}
 _MOST_LABELS = 255
+"""What one byte holds, beside the background."""
 
 
 def signature(segmentation: Any, names: Mapping[str, str]) -> list[list[Any]]:

@@ -17,6 +17,7 @@ from lungcad.scan import Point
 from LungCADCoreLib import widgets
 
 _MOST_COLUMNS = 5
+"""The classes that fit side by side in the panel."""
 _RESPONSE_CLASSES = RESPONSE_LEGEND[:-1]
 """The rest is unclassified."""
 DEFINITIONS = (DENSITOMETRY, air_trapping.DEFINITION)

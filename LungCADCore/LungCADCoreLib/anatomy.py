@@ -27,6 +27,7 @@ from LungCADCoreLib.volumes import scan_of
 MODULE = "LungCADAnatomy"
 _ANATOMY, _ABOUT = "Anatomy", "About"
 _WAIT_S = 0.05
+"""How soon a job that waits for the anatomy notices that it was cancelled."""
 
 observers: list[Callable[[], None]] = []
 """Called on the main thread whenever a search begins or ends."""

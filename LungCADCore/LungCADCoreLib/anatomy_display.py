@@ -26,6 +26,7 @@ AIRWAYS, GUESSED_BOUNDARY, _NO_LOBE = "airways", "guessed", "lung"
 """Segment IDs. A lobe's is its name."""
 _SURFACE = slicer.vtkSegmentationConverter.GetClosedSurfaceRepresentationName()
 _LOBE_MESH_MM = 3.0
+"""Chosen by eye: a lobe is smooth, and a finer mesh is only slower to draw."""
 _BEFORE_SLICER = 100.0
 """An observer's priority."""
 

@@ -16,6 +16,7 @@ from LungCADCoreLib.surfaces import sampling, surface
 from LungCADCoreLib.volumes import grid_of, voxels_of
 
 _MESH_MM = 2.5
+"""Chosen by eye, as a balance of detail and the time to draw it."""
 
 
 @dataclass(frozen=True)

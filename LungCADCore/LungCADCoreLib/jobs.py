@@ -13,6 +13,7 @@ from lungcad.progress import Progress
 from LungCADCoreLib import application
 
 _TURN_S = 0.02
+"""How long the main thread gives way to a job: about one frame of the screen."""
 
 
 class Cancelled(Exception):

@@ -27,6 +27,7 @@ _CT_EVENTS = (
     slicer.vtkMRMLVolumeNode.ImageDataModifiedEvent,
 )
 _LOADING_MS = 300
+"""Between looks at whether a dialog that loads volumes has closed."""
 
 
 class Part(Protocol):

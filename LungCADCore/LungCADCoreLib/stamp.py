@@ -15,7 +15,9 @@ from lungcad.scan import Grid, Scan
 from LungCADCoreLib.volumes import grid_of, voxels_of
 
 _SAMPLES_AN_AXIS = 12
+"""About 2,000 voxels in all. A filter changes nearly every one."""
 _FINGERPRINT_STRIDES = (3, 17, 17)
+"""By slice, row and column: about 100,000 voxels of a thin chest."""
 _TOLERANCE_VOXELS = 0.05  # a saved scene rounds the geometry
 
 

@@ -21,6 +21,7 @@ def sampling(grid: Grid, mesh_mm: float) -> tuple[slice, ...]:
 
 def surface(mask: np.ndarray, grid: Grid, *, rounded: bool = False) -> Any:
     """A mask's smooth surface in RAS. `rounded` also wipes out what is only a voxel wide. It runs on any thread."""
+    # The surface lies halfway between 0 and 255. The blur, in voxels, and the smoothing were chosen by eye.
     values = np.pad(mask, _RIM).astype(np.uint8) * np.uint8(255)
     if rounded:
         values = ndimage.gaussian_filter(values, 0.8)

@@ -11,6 +11,7 @@ from lungcad.errors import InputError
 from lungcad.progress import progress_bar
 
 _PROBLEMS_SHOWN = 20
+"""As many as fit a terminal."""
 
 
 def batch(

@@ -12,6 +12,7 @@ from lungcad.cohort.work import described
 from lungcad.errors import InputError
 
 _CONNECT_S = 15
+"""Half of Dask's own wait, so that a mistyped address is told soon."""
 
 
 def run_on_cluster(work: Work, jobs: Sequence[Job], address: str) -> Outcomes:

@@ -19,6 +19,7 @@ Rows = list[dict[str, Any]]
 
 _DATA_FILE = re.compile(rb"^(?:ElementDataFile\s*=|data ?file:)\s*(.+?)\s*$", re.MULTILINE | re.IGNORECASE)
 _SAMPLE_BYTES = 2**14
+"""Sixteen rows of a slice, whose noise tells any two scans apart."""
 
 
 @dataclass(frozen=True)

@@ -36,5 +36,6 @@ def folder_names(ids: Sequence[str], fingerprints: Sequence[str], out: Path) -> 
 
 
 def _safe(case_id: str) -> str:
+    # Sixty characters leave most of the 260 that a path may have on Windows.
     name = re.sub(r"[^\w-]+", "_", case_id).strip("_-")[:60] or (case_id and "case")
     return f"case-{name}" if _RESERVED_ON_WINDOWS.fullmatch(name) else name

@@ -23,6 +23,7 @@ from lungcad.scan import Scan
 
 CASE_FILES = (RECORD, *NODULE_FILES, *PARENCHYMA_FILES, THUMBNAIL)
 _THUMBNAIL_PIXELS = 192
+"""The side of each nodule's picture."""
 _PATH = re.compile(r"""(?<![^\s'"(])(/|[A-Za-z]:[\\/]|\\\\)\S.*""", re.DOTALL)
 """An absolute path and all that follows it, since a path may hold spaces."""
 
@@ -101,6 +102,7 @@ def _nodules(request: NoduleRequest, draft: Path) -> tuple[Scan, Outcome]:
 def _close_ups(scan: Scan, case: Case) -> Image.Image:
     strip = Image.new("RGB", (_THUMBNAIL_PIXELS * max(len(case.findings), 1), _THUMBNAIL_PIXELS))
     for place, finding in enumerate(case.findings):
+        # The usual close-up of 50 mm, or twice the size of a mass.
         field_mm = max(50, 2 * finding.diameters.long.length_mm) if finding.diameters else 50
         picture = pictures.close_up(scan, finding.center, finding.nodule, field_mm=field_mm, size=_THUMBNAIL_PIXELS)
         strip.paste(picture, (place * _THUMBNAIL_PIXELS, 0))

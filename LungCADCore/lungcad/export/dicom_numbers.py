@@ -10,7 +10,7 @@ from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
 from lungcad.case import Finding, FindingAssessment
-from lungcad.export.dicom_seg import fitted
+from lungcad.export.dicom_seg import SHORT_TEXT_BYTES, fitted
 from lungcad.nodule.result import Diameters, Ruler
 
 SCHEME = "99LUNGCAD"
@@ -74,7 +74,9 @@ def _within_outline(finding: Finding) -> Iterator[hd.sr.Measurement]:
         if value is not None:
             yield hd.sr.Measurement(name, float(value), unit)
     yield hd.sr.Measurement(codes.DCM.AttenuationCoefficient, float(measured.mean_hu), _HU, derivation=codes.SCT.Mean)
-    model = hd.sr.AlgorithmIdentification(fitted(score.model_name, 1024), score.model_version or "unversioned")
+    model = hd.sr.AlgorithmIdentification(
+        fitted(score.model_name, SHORT_TEXT_BYTES), score.model_version or "unversioned"
+    )
     yield hd.sr.Measurement(_SCORE, float(score.value), _NO_UNITS, algorithm_id=model)
 
 

@@ -18,6 +18,9 @@ from lungcad.scan.dicom.attributes import is_multi_frame
 from lungcad.version import __version__
 
 _SERIES_NUMBER = 9001
+"""Far above a scanner's own numbers, so that a viewer lists it after the images."""
+LONG_STRING_BYTES, SHORT_TEXT_BYTES, LONG_TEXT_BYTES = 64, 1024, 10240
+"""The most that DICOM's LO, ST and LT hold (PS3.5, table 6.2-1)."""
 
 
 def new_series(number: int, description: str) -> dict[str, Any]:
@@ -35,7 +38,7 @@ def new_series(number: int, description: str) -> dict[str, Any]:
     }
 
 
-def fitted(text: str, limit_bytes: int = 64) -> str:
+def fitted(text: str, limit_bytes: int = LONG_STRING_BYTES) -> str:
     """Text as one DICOM value, in which a backslash would start a second."""
     plain = " ".join("".join(c if c.isprintable() else " " for c in text.replace("\\", "/")).split())
     return plain.encode()[:limit_bytes].decode(errors="ignore") or "unnamed"
@@ -55,7 +58,7 @@ def dicom_segmentation(source: SourceSeries, segmentation: Segmentation, title: 
             parts.append(hd.seg.Segmentation(planes, labels[used], "BINARY", descriptions, **about))
     dataset = parts[0] if len(parts) == 1 else _merged(parts)
     dataset.LossyImageCompression = "01" if source.lossy else "00"
-    dataset.ImageComments = fitted(" ".join(segmentation.notices), 10240)
+    dataset.ImageComments = fitted(" ".join(segmentation.notices), LONG_TEXT_BYTES)
     _refer_to_source(dataset, source)
     dataset.update(source.identity)
     return dataset
@@ -142,7 +145,7 @@ def _description(segment: Segment) -> hd.seg.SegmentDescription:
         segment.made,
         None if segment.made == "MANUAL" else algorithm,
         tracking_uid=generate_uid(None),
-        tracking_id=fitted(segment.name, 1024),
+        tracking_id=fitted(segment.name, SHORT_TEXT_BYTES),
         anatomic_regions=[lung],
         display_color=hd.color.CIELabColor.from_rgb(*segment.colour),
     )

@@ -36,6 +36,7 @@ _OPTIONAL = ("IssuerOfPatientID", "PatientAge", "StudyDescription")
 _VERBATIM = ("PatientName", "PatientID")
 _LOSSY = (JPEGBaseline8Bit, JPEGExtended12Bit, JPEGLSNearLossless)
 _TOLERANCE_VOXELS = 0.25
+"""As far as reading lets a slice with a rounded position lie from its place."""
 
 
 class NoDicomError(InputError):

@@ -11,7 +11,7 @@ from pydicom.uid import generate_uid
 
 from lungcad.case import Assessment, Case, Finding, FindingAssessment
 from lungcad.export.dicom_numbers import SCHEME, in_columns, nodule_numbers, own_code
-from lungcad.export.dicom_seg import fitted, new_series
+from lungcad.export.dicom_seg import LONG_TEXT_BYTES, SHORT_TEXT_BYTES, fitted, new_series
 from lungcad.export.dicom_source import SourceSeries
 from lungcad.export.segments import Segmentation
 from lungcad.export.wording import SOFTWARE, verdict_text
@@ -20,6 +20,7 @@ from lungcad.version import __version__
 Group = hd.sr.MeasurementsAndQualitativeEvaluations | hd.sr.VolumetricROIMeasurementsAndQualitativeEvaluations
 
 _SERIES_NUMBER = 9002
+"""Next to the segmentation's."""
 _DEVICE_UID = "2.25.201739158512470937218306942714930521587"
 _PIXELS = Code("{pixels}", "UCUM", "pixels")
 _LOBES = {
@@ -101,7 +102,7 @@ def _group(
     number: int | None,
 ) -> Group:
     content = {"finding_type": codes.SCT.Nodule, "finding_sites": [_site(finding)], "measurements": measurements}
-    name = fitted(finding.name, 1024)
+    name = fitted(finding.name, SHORT_TEXT_BYTES)
     if seg is None or number is None:
         return hd.sr.MeasurementsAndQualitativeEvaluations(
             hd.sr.TrackingIdentifier(generate_uid(None), name), **content
@@ -148,4 +149,4 @@ def _container(name: Code, items: Sequence[Any]) -> hd.sr.ContainerContentItem:
 
 
 def _texts(items: Iterable[tuple[Code, str | None]]) -> list[hd.sr.TextContentItem]:
-    return [hd.sr.TextContentItem(name, fitted(text, 10240), "CONTAINS") for name, text in items if text]
+    return [hd.sr.TextContentItem(name, fitted(text, LONG_TEXT_BYTES), "CONTAINS") for name, text in items if text]

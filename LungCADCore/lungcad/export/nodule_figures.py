@@ -17,6 +17,8 @@ COLUMNS = 5
 """The most pictures in a row."""
 _ROW = (750, 160)
 """The width and height of a row, in layout units. It is low so that two nodules fit a printed page."""
+_LEAST_FIELD_MM = 36
+"""Room for the largest nodule, of 30 mm, and a margin."""
 
 
 class _View(NamedTuple):
@@ -63,7 +65,7 @@ def key_images(scan: Scan, assessed: FindingAssessment, priors: Mapping[str, Sca
 
 def small_image(scan: Scan, finding: Finding) -> Element:
     """A nodule that has no block of its own, in its axial slice."""
-    picture = pictures.close_up(scan, finding.center, finding.nodule, field_mm=36, size=120, scale=SCALE)
+    picture = pictures.close_up(scan, finding.center, finding.nodule, field_mm=_LEAST_FIELD_MM, size=120, scale=SCALE)
     return figure(picture, finding.name)
 
 
@@ -86,11 +88,12 @@ def _when(visit: Visit) -> str:
 
 
 def _long_mm(finding: Finding) -> float:
+    """A place without an outline is ringed like a nodule of 10 mm."""
     return finding.diameters.long.length_mm if finding.diameters else 10
 
 
 def _field_mm(assessed: FindingAssessment) -> float:
-    """Wide enough for the nodule at its largest."""
+    """Wide enough for the nodule at its largest, with margins chosen by eye: 60% of its body, 15% of its spicules."""
     matches = (visit.comparison.nodule for visit in assessed.history.visits if visit.comparison)
     radii_mm = [float(nodule.surface.radii_mm.max()) for nodule in (assessed.finding.nodule, *matches) if nodule]
-    return max(36, 1.6 * _long_mm(assessed.finding), *(2.3 * radius_mm for radius_mm in radii_mm))
+    return max(_LEAST_FIELD_MM, 1.6 * _long_mm(assessed.finding), *(2.3 * radius_mm for radius_mm in radii_mm))

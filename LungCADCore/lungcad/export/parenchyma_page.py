@@ -17,9 +17,12 @@ from lungcad.pictures.section import Section
 from lungcad.scan import Scan
 
 _SIZE = (248, 186)
+"""Of a section in layout units, for three in a row."""
 _LEVELS = {"Upper": 0.2, "Middle": 0.5, "Lower": 0.8}
 _DEPTHS = {"Front": 0.35, "Middle": 0.55, "Back": 0.75}
+"""Where the sections cut the lungs, as shares of their height and depth. They were chosen by eye."""
 _LEAST_CORONAL_HEIGHT_MM = 60
+"""A coronal section of less lung would be a mere strip."""
 
 
 def parenchyma_page(scan: Scan, result: ParenchymaResult, show_patient_name: bool = False) -> Element:

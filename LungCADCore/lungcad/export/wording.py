@@ -13,6 +13,7 @@ from lungcad.version import __version__
 SOFTWARE = "LungCAD"
 RELEASE = f"{SOFTWARE} {__version__}"
 _NOTICEABLE_MM = 0.3
+"""Two sizes that differ by less are given as one. It is about half a pixel."""
 
 
 def report_text(case: Case, assessment: Assessment | None = None) -> str:

@@ -17,6 +17,7 @@ PADDING_BELOW_HU = -1500
 """Scanners fill the corners outside their field of view with values below this, such as -2000 or -3024."""
 
 _SAMPLES_PER_AXIS = 24
+"""About 14,000 voxels in all: enough to judge a share of a thousandth."""
 
 
 def check_size(shape: Sequence[int]) -> None:
@@ -54,6 +55,11 @@ def check_finite(values: np.ndarray) -> None:
 
 
 def _why_not_hounsfield(sample: np.ndarray) -> str | None:
+    """What the values look like instead, or None.
+
+    The landmarks are those of the HU scale: air at -1000, lung below -200, soft tissue within 150 of water, dense bone
+    over 900, and only metal over 3500. The shares are our choice, wide of any real chest or part of one that we have.
+    """
     low, high = float(sample.min()), float(sample.max())
     span = f"they run from {low:.4g} to {high:.4g}"
     if -20 < low < high < 20 and (sample.dtype.kind == "f" and np.any(sample % 1)):

@@ -15,7 +15,7 @@ Point = tuple[float, float, float]
 
 
 def is_rectangular(steps: np.ndarray) -> bool:
-    """Whether these vectors, one a row, stand at right angles, rounding aside."""
+    """Whether these vectors, one a row, stand at right angles to 0.1 degrees, as cosines with three decimals do."""
     products = steps @ steps.T
     lengths = np.sqrt(np.diag(products))
     return bool(np.all(np.abs(np.triu(products, 1)) <= 2e-3 * np.outer(lengths, lengths)))

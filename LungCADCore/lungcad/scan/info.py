@@ -7,6 +7,7 @@ from typing import Literal
 
 Sex = Literal["female", "male"]
 MAX_AGE_YEARS = 125
+"""Nobody is known to have lived beyond 122."""
 
 
 @dataclass(frozen=True)

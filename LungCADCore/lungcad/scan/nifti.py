@@ -38,6 +38,7 @@ _LAYOUTS: dict[int, Any] = {
         "xyzt_units": ("i4", 500),
     },
 }
+# The codes of nifti1.h. The unit of length is in the lowest three bits of `xyzt_units`: metres, or micrometres.
 _TYPES = {2: "u1", 4: "i2", 8: "i4", 16: "f4", 64: "f8", 256: "i1", 512: "u2", 768: "u4", 1024: "i8", 1280: "u8"}
 _MM_PER_UNIT_CODE = {1: 1000.0, 3: 1e-3}
 _RAS_TO_LPS = np.array([-1, -1, 1])

@@ -52,6 +52,7 @@ def stack_slices(slices: np.ndarray, positions: np.ndarray, steps: np.ndarray, i
 
 
 def _is_even(heights_mm: np.ndarray) -> bool:
+    """A slice may be off by the rounding or by 5% of the spacing, but never by over a quarter of it."""
     places, step_mm = np.linspace(0, heights_mm[-1], len(heights_mm), retstep=True)
     return bool(np.abs(heights_mm - places).max() <= np.clip(_ROUNDING_MM, step_mm / 20, step_mm / 4))
 

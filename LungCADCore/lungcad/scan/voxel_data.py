@@ -18,7 +18,9 @@ GZIP_START = b"\x1f\x8b"
 MM_PER_UNIT = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "um": 1e-3, "µm": 1e-3}
 
 _CHUNK_BYTES = 2**18
+"""Small enough to stay in the processor's cache."""
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
+"""How zlib is asked to recognise either header."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class VoxelData:
         return math.prod(self.sizes) * self.dtype.itemsize // len(self.paths)
 
     def _check_surplus(self, surplus_bytes: int) -> None:
-        """A little padding is allowed. More shows that the header has the wrong size or number type."""
+        """Padding of under a slice, or 1 KiB, is allowed. More shows that the header has the wrong size or type."""
         if surplus_bytes >= max(self._share_bytes // self.sizes[-1], 1024):
             raise InputError("The file holds more voxels than its header says, so the header is wrong or damaged.")
 

@@ -132,6 +132,7 @@ def _like(other: Frame, path: Path, skimmed: Skimmed, own: list[bytes]) -> Frame
 def _decoded_frames(path: Path) -> list[Frame]:
     series_uid = ""
     try:
+        # Values longer than 256 bytes, above all the pixels, are not read now.
         header = pydicom.dcmread(path, defer_size=256, force=True, specific_tags=list(_TAGS))
         if kind := why_not_ct(header):
             raise NotASliceError(kind)

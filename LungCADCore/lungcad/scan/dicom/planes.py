@@ -10,6 +10,7 @@ from lungcad.scan.parts import Part
 from lungcad.scan.scan import Scan
 
 SAME_PLANE_MM = 0.05
+"""Half of the coarsest rounding that headers give a position."""
 ON_SLICE = 0.25
 """A plane within this share of the spacing from a slice is taken to lie on it."""
 

@@ -15,6 +15,7 @@ from lungcad.numeric.masks import bounding_box
 from lungcad.scan.checks import check_size
 from lungcad.scan.dicom.attributes import frame_attribute, plane_steps
 from lungcad.scan.dicom.planes import ON_SLICE, Patch, drawn_spacing_mm, sampled_heights, slices_along, stacked
+from lungcad.scan.dicom.series import SAME_STEP_MM
 from lungcad.scan.grid import Grid
 from lungcad.scan.parts import Part
 from lungcad.scan.scan import Scan
@@ -59,7 +60,7 @@ def _placement(dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
     if any(value is None for values in placed for value in values):
         raise InputError("The DICOM SEG records no position, orientation or pixel spacing for its frames.")
     steps = np.array([plane_steps(cosines, spacing) for _, cosines, spacing in placed])
-    if np.ptp(steps, axis=0).max() > 5e-4:
+    if np.ptp(steps, axis=0).max() > SAME_STEP_MM:
         raise InputError("The frames of the DICOM SEG differ in pixel spacing or orientation, so they form no volume.")
     return np.array([position for position, _, _ in placed], float), steps[0]
 
@@ -71,6 +72,7 @@ def _grid(dataset: Dataset, positions: np.ndarray, steps: np.ndarray, scan: Scan
     heights_mm = positions @ normal
     slices = None if scan is None else slices_along(scan, normal)
     thickness_mm = _spacing_mm(dataset, heights_mm, slices)
+    # The cosine is that of frames within a degree of the scan's slices.
     if scan and slices and scan.info.resampling and abs(slices.steps[0] @ normal) > 0.9999 * slices.spacing_mm[0]:
         # The frames may be as uneven as the scan's slices were, so they are put on the slices that replaced those.
         first_mm, step_mm, count = slices.origin @ normal, slices.steps[0] @ normal, slices.shape[0]

@@ -19,6 +19,11 @@ from lungcad.scan.dicom.headers import DamagedFileError, Frame, HeaderReader, No
 from lungcad.scan.info import ScanInfo
 
 SAME_PLACE_MM = 0.01
+"""Far below the spacing of any CT's slices."""
+SAME_STEP_MM = 5e-4
+"""Over 512 pixels, steps that differ by this much drift apart by a quarter of a millimetre."""
+_PARALLEL_COSINE = 0.99
+"""Within 8 degrees. A scout stands at right angles."""
 
 # Scouts and reference pictures do not always say what they are, but they come in ones and twos.
 _MAX_STRAYS = 2
@@ -152,7 +157,7 @@ def _normals(frames: list[Frame]) -> np.ndarray:
 
 def _stacks(frames: list[Frame], damaged: int) -> list[Series]:
     normals = _normals(frames)
-    parallel = np.abs(normals @ normals[len(frames) // 2]) > 0.99
+    parallel = np.abs(normals @ normals[len(frames) // 2]) > _PARALLEL_COSINE
     if np.count_nonzero(~parallel) <= _MAX_STRAYS < np.count_nonzero(parallel):
         frames = [frame for frame, keep in zip(frames, parallel, strict=True) if keep]
     frames = [frames[index] for index in np.argsort(heights_mm(frames), kind="stable")]
@@ -179,7 +184,8 @@ def _passes(frames: list[Frame]) -> dict[str, list[Frame]]:
 
 def _mismatch(frames: list[Frame]) -> str | None:
     steps = np.array([frame.steps for frame in frames])
-    if len({(frame.header.Rows, frame.header.Columns) for frame in frames}) > 1 or np.ptp(steps, axis=0).max() > 5e-4:
+    sizes = {(frame.header.Rows, frame.header.Columns) for frame in frames}
+    if len(sizes) > 1 or np.ptp(steps, axis=0).max() > SAME_STEP_MM:
         return "The slices of the series differ in size, pixel spacing or orientation, so they form no volume."
     if len({text_of(frame.header, "PatientID") for frame in frames}) > 1:
         return "The slices of the series belong to different patients."
@@ -192,6 +198,7 @@ def _damage(count: int) -> str:
 
 
 def _is_scout(series: Series) -> bool:
+    """Whether it has few images, and they lie over 60 degrees from axial."""
     return len(series.frames) <= _MAX_STRAYS and abs(_normals([series.frames[0]])[0, 2]) < 0.5
 
 

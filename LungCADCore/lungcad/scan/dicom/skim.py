@@ -17,6 +17,7 @@ UNDEFINED_LENGTH = 0xFFFFFFFF
 START_OF_FRAGMENTS, END_OF_FRAGMENTS = b"\xe0\x7f\x10\0OB\0\0\xff\xff\xff\xff", b"\xfe\xff\xdd\xe0\0\0\0\0"
 """The bytes before and after compressed pixels (PS3.5, section A.4)."""
 
+# Tags, groups and one element, from PS3.6.
 _TRANSFER_SYNTAX, _PIXEL_DATA = 0x00020010, 0x7FE00010
 _META_GROUP, _ITEM_GROUP, _ITEM = 0x0002, 0xFFFE, 0xE000
 _SHORT, _LONG = ({vr.encode() for vr in vrs} for vrs in (EXPLICIT_VR_LENGTH_16, EXPLICIT_VR_LENGTH_32))
@@ -34,7 +35,7 @@ def skim(start: bytes, tags: Set[int]) -> Skimmed | None:
     """Walk the first bytes of a file up to its pixels. Gives `None` unless they are there, plain and little-endian."""
     values: dict[int, bytes] = {}
     at, depth, implicit, opened = PREAMBLE_BYTES, 0, False, (0, 0)
-    while at + 12 <= len(start):
+    while at + 12 <= len(start):  # an element's tag, type and length take 8 or 12 bytes
         group, element, vr, length = _element(start, at)
         at += 8
         if group == _ITEM_GROUP or (implicit and group != _META_GROUP):
