@@ -301,6 +301,7 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/scan/nifti.py
   lungcad/scan/nrrd.py
   lungcad/scan/parts.py
+  lungcad/scan/projections.py
   lungcad/scan/reading.py
   lungcad/scan/scan.py
   lungcad/scan/stacking.py

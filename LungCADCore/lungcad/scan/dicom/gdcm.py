@@ -103,7 +103,8 @@ def _file_start(layout: Layout, frame_count: int) -> bytes:
     bare, attributes, written = Dataset(), layout._asdict(), io.BytesIO()
     bare.file_meta = FileMetaDataset()
     bare.file_meta.TransferSyntaxUID = attributes.pop("TransferSyntaxUID")
-    bare.update(attributes)
+    for keyword, value in attributes.items():
+        setattr(bare, keyword, value)
     bare.NumberOfFrames = frame_count
     bare.SamplesPerPixel, bare.PhotometricInterpretation, bare.HighBit = 1, "MONOCHROME2", bare.BitsStored - 1
     bare.SOPClassUID, bare.SOPInstanceUID = MultiFrameGrayscaleWordSecondaryCaptureImageStorage, generate_uid()
