@@ -63,12 +63,14 @@ def with_slices_of(patch: Patch, other: Patch) -> Patch:
 
 def with_sharpness_of(patch: Patch, other: Patch) -> Patch:
     """The patch, blurred within its slices until its edges are as soft as the other's; itself if they already are."""
-    if min(_steepness(patch, _COARSE_MM), _steepness(other, _COARSE_MM)) < _NO_EDGES:
+    coarse, other_coarse = _steepness(patch, _COARSE_MM), _steepness(other, _COARSE_MM)
+    if min(coarse, other_coarse) < _NO_EDGES:
         return patch
-    target = _sharpness(other, 0.0)
+    target = _steepness(other, _FINE_MM) / other_coarse
     if _sharpness(patch, _LIKE_BLUR_MM) <= target:
         return patch
-    blur_mm = np.interp(-target, [-_sharpness(patch, blur) for blur in _TRIED_BLURS_MM], _TRIED_BLURS_MM)
+    tried = [_steepness(patch, _FINE_MM) / coarse, *(_sharpness(patch, blur) for blur in _TRIED_BLURS_MM[1:])]
+    blur_mm = np.interp(-target, np.negative(tried), _TRIED_BLURS_MM)
     # A sampled Gaussian under a pixel wide blurs less than its SD says, so the blur is made in frequency.
     sigma = (0, *blur_mm / patch.scan.grid.spacing_mm[1:])
     padded = np.pad(patch.scan.array, [(0, 0), (8, 8), (8, 8)], mode="edge")
