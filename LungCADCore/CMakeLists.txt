@@ -221,18 +221,22 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/parenchyma/bullae.py
   lungcad/parenchyma/classifiers.py
   lungcad/parenchyma/confirming.py
+  lungcad/parenchyma/cysts.py
+  lungcad/parenchyma/dense_streaks.py
   lungcad/parenchyma/density.py
   lungcad/parenchyma/features.py
   lungcad/parenchyma/finishing.py
   lungcad/parenchyma/fissure_gap.py
   lungcad/parenchyma/harmonise.py
   lungcad/parenchyma/haze.py
+  lungcad/parenchyma/heart_streaks.py
   lungcad/parenchyma/holes.py
   lungcad/parenchyma/labelling.py
   lungcad/parenchyma/lattice.py
   lungcad/parenchyma/legend.py
   lungcad/parenchyma/lesions.py
   lungcad/parenchyma/maps.py
+  lungcad/parenchyma/margin.py
   lungcad/parenchyma/masses.py
   lungcad/parenchyma/measuring.py
   lungcad/parenchyma/model.py
@@ -240,6 +244,8 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/parenchyma/opacities.py
   lungcad/parenchyma/paper_features.py
   lungcad/parenchyma/paraseptal.py
+  lungcad/parenchyma/pleural_air.py
+  lungcad/parenchyma/pleural_shape.py
   lungcad/parenchyma/preview.py
   lungcad/parenchyma/quality.py
   lungcad/parenchyma/remarks.py
@@ -251,6 +257,7 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/parenchyma/slices.py
   lungcad/parenchyma/streaks.py
   lungcad/parenchyma/tally.py
+  lungcad/parenchyma/walls.py
   lungcad/phantom/__init__.py
   lungcad/phantom/anatomy.py
   lungcad/phantom/canvas.py

@@ -13,11 +13,11 @@ from lungcad.errors import InputError
 from lungcad.lungs.anatomy import Anatomy
 from lungcad.parenchyma import air_trapping, remarks
 from lungcad.parenchyma.density import NormalisedScan
-from lungcad.parenchyma.finishing import finish
+from lungcad.parenchyma.finishing import Finished, finish
 from lungcad.parenchyma.harmonise import Harmoniser
 from lungcad.parenchyma.labelling import label_slice
 from lungcad.parenchyma.lesions import LesionLabeller
-from lungcad.parenchyma.measuring import checked, chosen_anatomy, chosen_lungs, measured, read_only
+from lungcad.parenchyma.measuring import checked, chosen_anatomy, chosen_lungs, measured, read_only, without_pleural_air
 from lungcad.parenchyma.model import ModelChoice, load_model
 from lungcad.parenchyma.numbers import RegionCounter
 from lungcad.parenchyma.response import NoResponseError, ResponseMap, map_response
@@ -60,8 +60,9 @@ class Painting:
         stride_mm = _LESION_STRIDE_MM if self._model.follows_lesions else _STRIDE_MM
         self._stride = int(stride or max(1, stride_mm // pixel_mm.max()))
         self.legend = self._model.legend
-        self.lung_array, self._own_lungs, self._anatomy = chosen_lungs(scan, lungs, anatomy), lungs, anatomy
-        self._density, self._harmonise = NormalisedScan(slicing, self.lung_array), harmonise
+        self._own_lungs, self._anatomy, self._harmonise = lungs, anatomy, harmonise
+        self._density, self._pleural_air = without_pleural_air(slicing, chosen_lungs(scan, lungs, anatomy))
+        self.lung_array = self._density.lungs
         if reason := remarks.unusable(self._density.quality):
             raise NoLabelsError(reason)
         self.label_array = np.zeros(scan.grid.shape, np.uint8)
@@ -133,16 +134,16 @@ class Painting:
 
     def _finished(self, anatomy: Anatomy | None) -> ParenchymaResult:
         lesions = self._lesions
-        bullae = finish(lesions, anatomy, self.label_array, self.confidence_array) if lesions else ()
-        result = measured(self._density, anatomy, self._own_lungs, self.label_array, self.legend)
+        found = finish(lesions, anatomy, self.label_array, self.confidence_array) if lesions else Finished()
+        result = measured(self._density, self._pleural_air, anatomy, self._own_lungs, self.label_array, self.legend)
         return replace(
             result,
-            numbers=replace(result.numbers, bullae=bullae),
+            numbers=replace(result.numbers, bullae=found.bullae),
             confidence_array=read_only(self.confidence_array),
             model=self._model.info,
             harmonisation=self._density.harmonisation if self._harmonise else None,
             stride=self._stride,
-            notices=result.notices + self._model.info.notices,
+            notices=result.notices + remarks.about_airspaces(found, result.numbers.whole) + self._model.info.notices,
         )
 
     def _paint_slice(self, index: int) -> None:
@@ -237,8 +238,8 @@ def measure_densitometry(
     ----------
     docs/density.md defines each figure.
     """
-    density = NormalisedScan(Slicing(scan), chosen_lungs(scan, lungs, anatomy))
-    return measured(density, chosen_anatomy(density, anatomy, lungs), lungs)
+    density, pleural_air = without_pleural_air(Slicing(scan), chosen_lungs(scan, lungs, anatomy))
+    return measured(density, pleural_air, chosen_anatomy(density, anatomy, lungs), lungs)
 
 
 def with_segments(
@@ -316,7 +317,10 @@ def with_expiration(
     Galban et al., Nature Medicine 2012;18:1711-1715, doi:10.1038/nm.2971. docs/density.md says where this departs from
     it.
     """
-    result, exhaled = without_expiration(result), NormalisedScan(Slicing(expiratory), find_lungs(expiratory, lungs))
+    result, (exhaled, _) = (
+        without_expiration(result),
+        without_pleural_air(Slicing(expiratory), find_lungs(expiratory, lungs)),
+    )
     response: ResponseMap | NoResponseError | None = None
     if scan is not None:
         if scan.grid.shape != result.grid.shape:

@@ -1,6 +1,10 @@
-"""What needs the whole lung: airways and vessels are taken out, holes are joined across slices, and PSE is named."""
+"""What needs the whole lung: airways and vessels are taken out, holes are joined across slices, and PSE is named.
+
+Cysts and streaks, which only look like emphysema, are left unclassified.
+"""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,12 +13,15 @@ from lungcad.numeric.masks import bounding_box
 from lungcad.numeric.morphology import IN_VOLUME, Parts, dilate
 from lungcad.parenchyma.bullae import largest_bullae
 from lungcad.parenchyma.confirming import UNSURE_PERCENT, confirm_holes
+from lungcad.parenchyma.cysts import find_cysts
+from lungcad.parenchyma.dense_streaks import find_dense_streaks
 from lungcad.parenchyma.density import EMPHYSEMA_HU
-from lungcad.parenchyma.lattice import Lattice, grown
+from lungcad.parenchyma.heart_streaks import find_heart_streaks
+from lungcad.parenchyma.lattice import CELL_MM, Lattice, beside_lungs, grown
 from lungcad.parenchyma.legend import NL, NOT_PARENCHYMA, OPACITY, PSE, is_emphysema
 from lungcad.parenchyma.lesions import BORDER_MM, LesionLabeller
 from lungcad.parenchyma.opacities import HAZE_EDGE_HU, SOLID_HU
-from lungcad.parenchyma.paraseptal import CELL_MM, find_paraseptal
+from lungcad.parenchyma.paraseptal import find_paraseptal
 from lungcad.parenchyma.result import Bulla
 from lungcad.parenchyma.streaks import streak_depths
 
@@ -29,12 +36,21 @@ _WIDEST_VESSEL_MM = (5.0, 8.0)
 """Radii, away from the traced bronchi and beside them."""
 _PERIPHERY_MM = 18.0
 """No large vessel runs this near the chest wall."""
+_RIM_MM = 4.0
+"""A cyst's or a bulla's label reaches this far beyond the cells that show it: a hole's edge, and a cell."""
 
 
-def finish(
-    labeller: LesionLabeller, anatomy: Anatomy | None, labels: np.ndarray, confidence: np.ndarray
-) -> tuple[Bulla, ...]:
-    """Complete the draft labels and confidence in place, and return the largest bullae."""
+class Finished(NamedTuple):
+    """What finishing finds, beside the labels."""
+
+    bullae: tuple[Bulla, ...] = ()
+    """The largest."""
+    cyst_voxels: int = 0
+    streak_voxels: int = 0
+
+
+def finish(labeller: LesionLabeller, anatomy: Anatomy | None, labels: np.ndarray, confidence: np.ndarray) -> Finished:
+    """Complete the draft labels and confidence in place."""
     density, slicing = labeller.density, labeller.density.slicing
     spacing_mm = slicing.reach_mm
     box = bounding_box(slicing.view(density.lungs), np.ceil(2 * CELL_MM / spacing_mm).astype(int))
@@ -43,12 +59,19 @@ def finish(
     sides, cell_hu = lattice.sampled(sides), lattice.sampled(hu)
     pleura, lobes = ~lattice.within_pleura(sides * (cell_hu < SOLID_HU)), np.zeros_like(sides)
 
-    def relabel(cells: np.ndarray, which: Callable[[np.ndarray], np.ndarray], label: int, percent: int | None) -> None:
-        for layer, sure, region in zip(labels, confidence, lattice.spread(cells), strict=True) if cells.any() else ():
-            chosen = region & which(layer)
-            layer[chosen] = label
-            if percent is not None:
-                sure[chosen] = percent
+    def relabel(cells: np.ndarray, which: Callable[[np.ndarray], np.ndarray], label: int, percent: int | None) -> int:
+        """Give the label to the chosen voxels within some cells, and count them."""
+        count, marked = 0, cells.any(axis=(1, 2))
+        for index, (layer, sure) in enumerate(zip(labels, confidence, strict=True)):
+            if marked[lattice.layer_of(index)]:
+                chosen = lattice.spread_over_slice(cells, index) & which(layer)
+                layer[chosen], count = label, count + int(np.count_nonzero(chosen))
+                if percent is not None:
+                    sure[chosen] = percent
+        return count
+
+    def holes() -> np.ndarray:
+        return is_emphysema(lattice.sampled(labels))
 
     if slicing.has_volume:
         _cap_opacities(
@@ -59,18 +82,32 @@ def finish(
         vessels, fissures = lattice.sampled(slicing.view(anatomy.vessels)[box]), _fissures(lobes)
         by_bronchi = lattice.grown(lattice.sampled(lumen), _BARE_MM)
         bundles = _bundles(lattice.sampled(labels) == OPACITY, vessels, cell_hu, by_bronchi, lattice)
-        relabel(bundles & ~_periphery(sides > 0, lattice), lambda layer: layer == OPACITY, NOT_PARENCHYMA, 0)
+        periphery = dilate(beside_lungs(sides > 0), _PERIPHERY_MM / lattice.spacing_mm[1:])
+        relabel(bundles & ~periphery, lambda layer: layer == OPACITY, NOT_PARENCHYMA, 0)
         _remove_airways(lumen, labels, confidence, spacing_mm)
-        air = lattice.grown(is_emphysema(lattice.sampled(labels)) & (cell_hu < EMPHYSEMA_HU), 2 * CELL_MM)
+        air = lattice.grown(holes() & (cell_hu < EMPHYSEMA_HU), 2 * CELL_MM)
         relabel((by_bronchi | lattice.grown(fissures, _BARE_MM)) & ~air, is_emphysema, NL, UNSURE_PERCENT)
         pleura |= fissures
-    streak_hu = streak_depths(is_emphysema(lattice.sampled(labels)), cell_hu, sides, lattice)
-    confirm_holes(labels, confidence, hu, streak_hu, lattice)
-    holes = is_emphysema(lattice.sampled(labels))
-    found = find_paraseptal(holes, cell_hu, pleura, lattice)
+    cysts = find_cysts(holes(), cell_hu, pleura, hu, labels, lattice)
+    cyst_voxels = relabel(lattice.grown(cysts, _RIM_MM), is_emphysema, OPACITY, 0)
+    relabel(lattice.grown(cysts, CELL_MM), lambda layer: layer == NL, OPACITY, 0)
+    own, corner = lattice.sampled(slicing.view(slicing.scan.array)[box[0]]), [box[1].start, box[2].start]
+    streak_voxels = relabel(
+        find_dense_streaks(holes(), cell_hu, sides > 0, own, corner / lattice.strides[1:], lattice),
+        is_emphysema,
+        OPACITY,
+        0,
+    )
+    confirm_holes(labels, confidence, hu, streak_depths(holes(), cell_hu, sides, lattice), lattice)
+    confirmed = holes()
+    found = find_paraseptal(confirmed, cell_hu, pleura, lattice)
     relabel(found.region, is_emphysema, PSE, None)
     relabel(found.shadows, is_emphysema, NL, UNSURE_PERCENT)
-    return largest_bullae(found.bullae, holes, sides, lobes, lattice, slicing.grid.crop(box))
+    by_bullae = lattice.grown(found.bullae, _RIM_MM)
+    moved = find_heart_streaks(holes() & found.region & ~by_bullae, confirmed, cell_hu, sides, lattice)
+    streak_voxels += relabel(moved & ~by_bullae, is_emphysema, OPACITY, 0)
+    bullae = largest_bullae(found.bullae, confirmed, sides, lobes, lattice, slicing.grid.crop(box))
+    return Finished(bullae, cyst_voxels, streak_voxels)
 
 
 def _remove_airways(lumen: np.ndarray, labels: np.ndarray, confidence: np.ndarray, spacing_mm: np.ndarray) -> None:
@@ -99,12 +136,6 @@ def _cap_opacities(labels: np.ndarray, confidence: np.ndarray, hu: np.ndarray, h
         near = (slice(max(index - reach, 0), index + reach + 1), *box)
         cap = dilate(mask[None][:, box[0], box[1]]) & (labels[near] > 0) & (hu[near] > haze_hu[box[0], None])
         labels[near][cap], confidence[near][cap] = OPACITY, 0
-
-
-def _periphery(lung: np.ndarray, lattice: Lattice) -> np.ndarray:
-    """The cells near the chest wall, which is what lies beside both lungs and not between them."""
-    between = np.maximum.accumulate(lung, 2) & np.maximum.accumulate(lung[..., ::-1], 2)[..., ::-1]
-    return dilate(~between, _PERIPHERY_MM / lattice.spacing_mm[1:])
 
 
 def _bundles(

@@ -6,6 +6,10 @@ from lungcad.lungs import LEFT, RIGHT
 from lungcad.numeric.morphology import IN_SLICE, IN_VOLUME, close, dilate
 from lungcad.numeric.smoothing import gaussian
 
+CELL_MM = 2.0
+"""The cells of the steps in 3D: about the width of the blur that normalising leaves."""
+AROUND_IN_SLICE = np.pad(np.ones((1, 3, 3), bool), ((1, 1), (0, 0), (0, 0)))
+"""The eight neighbours within a slice."""
 _HILUM_MM = 10.0
 """The pleura is taken to bridge dents of this radius, where vessels and bronchi enter the lung."""
 
@@ -23,19 +27,28 @@ class Lattice:
         self.has_volume = bool(np.isfinite(spacing_mm[0]))
         self.neighbours = IN_VOLUME if self.has_volume else IN_SLICE
         """The cells that touch a cell."""
+        self.all_neighbours = np.ones((3, 3, 3), bool) if self.has_volume else AROUND_IN_SLICE
+        """Those that touch it even by a corner."""
 
     def sampled(self, voxels: np.ndarray) -> np.ndarray:
         """The middle voxel of each cell."""
         return np.ascontiguousarray(voxels[tuple(map(slice, self.first, (None,) * 3, self.strides))])
 
+    def sampled_in_slice(self, pixels: np.ndarray) -> np.ndarray:
+        """`sampled`, of one slice."""
+        return pixels[self.first[1] :: self.strides[1], self.first[2] :: self.strides[2]]
+
     def spread(self, cells: np.ndarray) -> np.ndarray:
         """Each voxel gets the value of its cell."""
         return self._spread_along(self._spread_along(self._spread_along(cells, -1), -2), -3)
 
+    def layer_of(self, index: int) -> int:
+        """The layer of cells that holds a slice."""
+        return int(min(index // self.strides[0], (self._shape[0] - 1 - self.first[0]) // self.strides[0]))
+
     def spread_over_slice(self, cells: np.ndarray, index: int) -> np.ndarray:
         """One slice of `spread`."""
-        layer = cells[min(index // self.strides[0], len(cells) - 1)]
-        return self._spread_along(self._spread_along(layer, -1), -2)
+        return self._spread_along(self._spread_along(cells[self.layer_of(index)], -1), -2)
 
     def _spread_along(self, cells: np.ndarray, axis: int) -> np.ndarray:
         stride = self.strides[axis]
@@ -62,6 +75,11 @@ class Lattice:
         """The cells of both lungs (1 right, 2 left), with each one's dents and gaps filled."""
         right, left = (close(sides == side, _HILUM_MM / self.spacing_mm[1:]) for side in (RIGHT, LEFT))
         return right | left
+
+
+def beside_lungs(lung: np.ndarray) -> np.ndarray:
+    """The chest wall and all beyond it: in each row, what lies beside both lungs and not between them."""
+    return ~(np.maximum.accumulate(lung, -1) & np.maximum.accumulate(lung[..., ::-1], -1)[..., ::-1])
 
 
 def grown(mask: np.ndarray, radius_mm: float, spacing_mm: np.ndarray) -> np.ndarray:

@@ -58,7 +58,7 @@ LESION_LEGEND = (
     TissueClass("CLE", CLE, "mild or moderate centrilobular emphysema", _PALETTE[1]),
     TissueClass("PLE", PLE, "severe centrilobular or panlobular emphysema", _PALETTE[2]),
     TissueClass("PSE", PSE, "paraseptal emphysema or bulla", _PALETTE[5]),
-    TissueClass(UNCLASSIFIED, OPACITY, "unclassified (ground glass, consolidation or mass)", _PALETTE[4]),
+    TissueClass(UNCLASSIFIED, OPACITY, "unclassified (ground glass, consolidation, mass, cyst or streak)", _PALETTE[4]),
     TissueClass(STRUCTURE, NOT_PARENCHYMA, "vessel, airway, border or small solid nodule", _PALETTE[3]),
 )
 

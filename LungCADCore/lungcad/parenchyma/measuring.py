@@ -10,8 +10,9 @@ from lungcad.parenchyma import remarks
 from lungcad.parenchyma.density import NormalisedScan
 from lungcad.parenchyma.legend import TissueClass
 from lungcad.parenchyma.numbers import RegionCounter
+from lungcad.parenchyma.pleural_air import PleuralAir, find_pleural_air
 from lungcad.parenchyma.result import ParenchymaResult
-from lungcad.parenchyma.slices import find_lungs
+from lungcad.parenchyma.slices import Slicing, find_lungs
 from lungcad.progress import Progress, unwatched
 from lungcad.scan import Scan
 
@@ -21,6 +22,18 @@ def chosen_lungs(scan: Scan, own: sitk.Image | None, anatomy: Anatomy | bool) ->
     if own is None and isinstance(anatomy, Anatomy) and anatomy.source == "automatic":
         return checked(anatomy, scan).lungs
     return find_lungs(scan, own)
+
+
+def without_pleural_air(slicing: Slicing, lungs: np.ndarray) -> tuple[NormalisedScan, PleuralAir | None]:
+    """The normalised scan, whose `lungs` are these less any pneumothorax, and that pneumothorax.
+
+    Raises `InputError` if no lung is left.
+    """
+    density = NormalisedScan(slicing, lungs)
+    air = find_pleural_air(density) if density.quality.usable else None
+    if air and not air.lungs.any():
+        raise InputError("The scan shows only air without vessels, as in a pneumothorax or a giant bulla, and no lung.")
+    return NormalisedScan(slicing, air.lungs) if air else density, air
 
 
 def chosen_anatomy(
@@ -43,6 +56,7 @@ def checked(anatomy: Anatomy, scan: Scan) -> Anatomy:
 
 def measured(
     density: NormalisedScan,
+    pleural_air: PleuralAir | None,
     anatomy: Anatomy | None,
     own_lungs: sitk.Image | None,
     labels: np.ndarray | None = None,
@@ -53,6 +67,7 @@ def measured(
     lobes = anatomy.measured_lobes if anatomy else None
     numbers = RegionCounter(scan, density.lungs, labels, legend, density).lungs(lobes)
     empty = read_only(np.zeros(scan.grid.shape, np.uint8))
+    withheld = (remarks.pleural_air(pleural_air, numbers.whole),) if pleural_air else ()
     return ParenchymaResult(
         grid=scan.grid,
         lung_array=read_only(density.lungs),
@@ -64,10 +79,10 @@ def measured(
         numbers=numbers,
         slice_thickness_mm=density.slicing.thickness_mm,
         stride=None,
-        notices=remarks.about_scan(density, numbers, anatomy),
+        notices=withheld + remarks.about_scan(density, numbers, anatomy),
         own_lungs=own_lungs is not None,
         density_array=read_only(density.mask()) if density.quality.usable else None,
-        incomparable=remarks.incomparable(density),
+        incomparable=withheld + remarks.incomparable(density),
         anatomy=anatomy,
     )
 

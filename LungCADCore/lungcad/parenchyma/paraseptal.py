@@ -8,14 +8,13 @@ from lungcad.numeric.morphology import Parts
 from lungcad.parenchyma.bullae import find_bullae
 from lungcad.parenchyma.density import EMPHYSEMA_HU
 from lungcad.parenchyma.labelling import DENSE_HU
-from lungcad.parenchyma.lattice import Lattice
+from lungcad.parenchyma.lattice import CELL_MM, Lattice
 
-CELL_MM = 2.0
-_CONTACT_MM, _CONTACT_SHARE = 5.0, 0.12
+CONTACT_MM, _CONTACT_SHARE = 5.0, 0.12
 """A hole touches the pleura if this share of it lies this near. A ball of 15 mm that rests on a plane has 0.26."""
 _RIND_MM, _RIND_SHARE = 13.0, 0.7
 """Paraseptal emphysema is one row of lobules thick."""
-_DARK_HU, _AIR_SHARE = -940, 0.15
+DARK_HU, _AIR_SHARE = -940, 0.15
 """Its cysts are empty: this much of one lies below this level, however small and blurred it is."""
 _NECK_MM = 2.5
 """Opening by this radius parts a subpleural cyst from the centrilobular holes that it has grown into."""
@@ -44,16 +43,16 @@ class Paraseptal(NamedTuple):
 def find_paraseptal(holes: np.ndarray, hu: np.ndarray, pleura: np.ndarray, lattice: Lattice) -> Paraseptal:
     """Judge each connected hole by where it lies. The arrays are on the lattice; `pleura` includes all beyond it."""
     air = holes & (hu < EMPHYSEMA_HU)
-    dark = holes & (hu < _DARK_HU)
+    dark = holes & (hu < DARK_HU)
     if not dark.any():
         return Paraseptal(dark, dark, dark)
-    contact, rind = (lattice.grown(pleura, radius_mm) for radius_mm in (_CONTACT_MM, _RIND_MM))
+    contact, rind = (lattice.grown(pleura, radius_mm) for radius_mm in (CONTACT_MM, _RIND_MM))
     found, bullae = np.zeros_like(air), find_bullae(air, hu, contact, lattice)
     for mask in (holes, air, lattice.opened(air, _NECK_MM)):
         parts = Parts(mask, lattice.neighbours)
         shares = ((contact, _CONTACT_SHARE), (rind, _RIND_SHARE), (dark, _AIR_SHARE))
         found |= parts.select(np.all([parts.overlap(zone) > share * parts.sizes for zone, share in shares], 0))
-    rows, inward = Parts(air & rind, lattice.neighbours), lattice.grown(air & ~rind, _CONTACT_MM)
+    rows, inward = Parts(air & rind, lattice.neighbours), lattice.grown(air & ~rind, CONTACT_MM)
     along = rows.overlap(contact)
     found |= rows.select((along > _CONTACT_SHARE * rows.sizes) & (rows.overlap(inward) < _INWARD_SHARE * along))
     cysts = Parts(found, lattice.neighbours)

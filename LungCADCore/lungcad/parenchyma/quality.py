@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from lungcad.parenchyma.air import AIR_HU, air_pixels, whole_blocks
 from lungcad.parenchyma.harmonise import Harmoniser, lung_box, sample_indices
+from lungcad.parenchyma.lattice import beside_lungs
 from lungcad.parenchyma.slices import THICKEST_MM, Slicing
 
 NOISIEST_HU = 18.0
@@ -77,7 +78,7 @@ def _blood_hu(sample: Sequence[tuple[np.ndarray, np.ndarray]], pixel_mm: float) 
     """The usual density between the front halves of the lungs, fat left out: that of the heart and great vessels."""
     levels = []
     for hu, lung in sample:
-        between = np.maximum.accumulate(lung, 1) & np.maximum.accumulate(lung[:, ::-1], 1)[:, ::-1] & ~lung
+        between = ~beside_lungs(lung) & ~lung
         between[round(np.average(np.arange(len(lung)), weights=lung.sum(axis=1))) :] = False
         blocks = whole_blocks(hu, between, max(2, round(_BLOCK_MM / pixel_mm)))
         levels += [level for level in np.median(blocks, axis=1) if level > 0]

@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from lungcad.lungs.anatomy import Anatomy
+from lungcad.lungs.anatomy import SIDE_NAMES, Anatomy
 from lungcad.parenchyma.density import NormalisedScan
+from lungcad.parenchyma.finishing import Finished
 from lungcad.parenchyma.legend import UNCLASSIFIED
+from lungcad.parenchyma.pleural_air import PleuralAir
 from lungcad.parenchyma.quality import Quality
-from lungcad.parenchyma.result import Numbers, ResponseShares
+from lungcad.parenchyma.result import Numbers, RegionNumbers, ResponseShares
 from lungcad.parenchyma.slices import THICKEST_MM, Slicing
 from lungcad.scan import Scan
 
@@ -27,6 +29,11 @@ _THIN_MM = 1.5
 _POOR_BREATH_HU = -720
 _COARSEST_PIXEL_MM = 1.2
 _MUCH_UNCLASSIFIED_PERCENT = 20
+_NOTABLE_PERCENT = 0.05
+"""Less would be printed as 0.0%."""
+_NOTABLE_CYST_PERCENT = 0.01
+"""One cyst of 1 cm in lungs of 5 litres."""
+_LARGE_BULLA_MM = 50
 
 
 def thick_slices(slicing: Slicing) -> str:
@@ -71,6 +78,33 @@ def incomparable(density: NormalisedScan) -> tuple[str, ...]:
     return tuple(text for text, applies in remarks.items() if applies)
 
 
+def pleural_air(air: PleuralAir, whole: RegionNumbers) -> str:
+    """What was left out of the lungs, and what LAA-950 would be with it. `whole` is the rest of both lungs."""
+    sides = " and ".join(SIDE_NAMES[side] for side in air.sides)
+    amount = f"{air.percent:.2g}% of the lungs' area" if air.volume_ml is None else f"{air.volume_ml:.0f} ml"
+    with_it = air.percent + (1 - air.percent / 100) * (whole.normalised_laa950_percent or 0)
+    return (
+        f"Possible pneumothorax on the {sides}: air without vessels lies along the chest wall (about {amount}). "
+        "Check the images. It is left out of the lungs, the labels and every figure. A bulla can look the same, and "
+        f"would raise normalised LAA-950 to about {with_it:.1f}%."
+    )
+
+
+def about_airspaces(found: Finished, whole: RegionNumbers) -> tuple[str, ...]:
+    """The air within the lungs that is not painted as emphysema, and the bullae that may be none."""
+    cysts, streaks = (100 * voxels / whole.voxels for voxels in (found.cyst_voxels, found.streak_voxels))
+    treatment = "They are unclassified and no emphysema, but LAA-950 counts them."
+    remarks = {
+        "Airspaces with a wall of their own (cysts, cavities, honeycombing or dilated bronchi) fill "
+        f"{cysts:.2f}% of the lungs. {treatment}": cysts >= _NOTABLE_CYST_PERCENT,
+        "Dark streaks from metal, contrast medium or the heart's motion fill "
+        f"{streaks:.1f}% of the lungs. {treatment}": streaks >= _NOTABLE_PERCENT,
+        "A large airspace is called a bulla because it bulges into the lung, or holds strands. A pneumothorax between "
+        "adhesions can do so too.": any(bulla.diameter_mm > _LARGE_BULLA_MM for bulla in found.bullae),
+    }
+    return tuple(text for text, applies in remarks.items() if applies)
+
+
 def about_scan(density: NormalisedScan, numbers: Numbers, anatomy: Anatomy | None) -> tuple[str, ...]:
     """The limits of this scan's numbers."""
     slicing, whole = density.slicing, numbers.whole
@@ -93,7 +127,8 @@ def about_scan(density: NormalisedScan, numbers: Numbers, anatomy: Anatomy | Non
         ),
         "Dense lumps (masses, consolidation, great vessels or the diaphragm's dome) "
         f"fill {whole.airless_percent:.1f}% of the lung mask. "
-        "They count in the volume, but are left out of mean HU, LAA-950 and Perc15.": whole.airless_percent >= 0.05,
+        "They count in the volume, but are left out of mean HU, LAA-950 and Perc15.": whole.airless_percent
+        >= _NOTABLE_PERCENT,
         **dict.fromkeys(anatomy.notices if anatomy else (), True),
         AUTOMATIC_LOBES: bool(numbers.lobes and anatomy and anatomy.source != "imported lobes"),
         DENSITOMETRY: True,

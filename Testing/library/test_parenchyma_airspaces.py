@@ -1,0 +1,148 @@
+"""Air that is no emphysema: pneumothorax, cysts and streaks. Bullae and paraseptal emphysema must stay."""
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from lungcad import Scan, label_parenchyma
+from lungcad.export.parenchyma_text import parenchyma_text
+from lungcad.learning.parenchyma.shipped.lookalikes import with_cysts, with_metal, with_pneumothorax
+from lungcad.learning.parenchyma.shipped.steadiness import emphysema_mask
+from lungcad.parenchyma.analysis import measure_densitometry
+from lungcad.parenchyma.margin import measure_margin
+from lungcad.parenchyma.walls import measure_walls
+from lungcad.phantom import chest_phantom
+
+PIXEL_MM = np.ones(2)
+
+
+@pytest.fixture(scope="module")
+def chest():
+    return chest_phantom(nodules=(), emphysema=False, slice_mm=2, s_range_mm=(-4, 4))
+
+
+def labelled(chest, scan, lungs=None):
+    lungs = chest.lungs if lungs is None else lungs
+    return label_parenchyma(scan, lungs=scan.grid.image(lungs.astype(np.uint8)), anatomy=False)
+
+
+def says(result, words):
+    return any(words in notice for notice in result.notices)
+
+
+def depths_mm(chest):
+    """Within the right lung, on the middle slice."""
+    return ndimage.distance_transform_edt(
+        ndimage.binary_fill_holes(chest.lungs[2] == 1), chest.scan.grid.spacing_mm[1:]
+    )
+
+
+def beneath_pleura(chest, depth_mm, *, medial=False):
+    """The outermost or the innermost voxel of the right lung at this depth, in its front half."""
+    points = np.argwhere(np.abs(depths_mm(chest) - depth_mm) < 0.5)
+    points = points[np.abs(points[:, 0] - np.percentile(points[:, 0], 35)) < 2]
+    return np.array([[2, *points[points[:, 1].argmax() if medial else points[:, 1].argmin()]]])
+
+
+def deepest(chest):
+    return np.array([[2, *np.unravel_index(depths_mm(chest).argmax(), chest.lungs.shape[1:])]])
+
+
+@pytest.mark.parametrize(
+    ("gap_mm", "reach_mm"), [(7, 25), (20, np.inf), (70, np.inf)], ids=["small", "moderate", "large"]
+)
+def test_a_pneumothorax_is_no_lung_and_the_report_says_so(chest, gap_mm, reach_mm):
+    scan, air = with_pneumothorax(chest.scan, chest.lungs == 1, gap_mm, reach_mm)
+    result = label_parenchyma(scan, anatomy=False)
+    assert np.mean(emphysema_mask(result)[air]) < 0.02 and result.numbers.bullae == ()
+    assert np.mean(result.lung_array[air & (scan.array < -950)] > 0) < 0.2
+    assert np.mean(result.lung_array[(chest.lungs > 0) & ~air] > 0) > 0.9
+    assert result.numbers.whole.normalised_laa950_percent < 0.2
+    assert "pneumothorax on the right" in result.incomparable[0] and result.incomparable[0] in parenchyma_text(result)
+
+
+@pytest.mark.parametrize("held", [True, False], ids=["in the lung mask", "outside it"])
+def test_densitometry_leaves_out_a_pneumothorax_and_gives_its_volume(chest, held):
+    scan, air = with_pneumothorax(chest.scan, chest.lungs == 2, 25)
+    lungs = scan.grid.image((chest.lungs * (held | ~air)).astype(np.uint8))
+    result = measure_densitometry(scan, lungs=lungs, anatomy=False)
+    assert result.numbers.whole.normalised_laa950_percent < 0.2 and says(result, "pneumothorax on the left")
+    said_ml = float(result.incomparable[0].split("about ")[1].split()[0])
+    assert said_ml == pytest.approx(air.sum() * scan.grid.voxel_mm3 / 1000, rel=0.25)
+
+
+def test_a_single_slice_shows_its_pneumothorax(chest):
+    scan, air = with_pneumothorax(chest.scan, chest.lungs == 1, 15)
+    result = label_parenchyma(scan.crop(np.s_[2:3, :, :]))
+    assert np.mean(emphysema_mask(result)[air[2:3]]) < 0.02 and says(result, "of the lungs' area")
+
+
+@pytest.mark.parametrize(("diameter_mm", "depth_mm"), [(12, 4), (30, 8), (100, 1)])
+def test_a_thin_walled_space_that_bulges_from_the_pleura_stays_paraseptal(chest, diameter_mm, depth_mm):
+    scan, air = with_cysts(chest.scan, beneath_pleura(chest, depth_mm), diameter_mm, 0.4, chest.lungs == 1)
+    result = labelled(chest, scan)
+    assert np.mean(result.label_array[air] == result.classes["PSE"]) > 0.5
+    assert result.numbers.whole.voxels == np.count_nonzero(chest.lungs) and not says(result, "Possible pneumothorax")
+
+
+@pytest.mark.parametrize(("wall_mm", "depth_mm"), [(0.5, None), (4, 13)], ids=["cyst", "cavity on the pleura"])
+def test_a_walled_space_is_no_emphysema_and_no_bulla(chest, wall_mm, depth_mm):
+    centre = beneath_pleura(chest, depth_mm) if depth_mm else deepest(chest)
+    scan, air = with_cysts(chest.scan, centre, 24, wall_mm, chest.lungs == 1)
+    result = labelled(chest, scan)
+    assert np.mean(result.label_array[air] == result.classes["unclassified"]) > 0.8
+    assert result.numbers.bullae == () and says(result, "wall of their own")
+    bare, _ = with_cysts(chest.scan, centre, 24, 0, chest.lungs == 1)
+    assert np.mean(emphysema_mask(labelled(chest, bare))[air]) > 0.7
+
+
+def test_a_cystic_lung_has_no_emphysema_even_on_the_pleura(chest):
+    rows, columns = np.nonzero(depths_mm(chest)[::22, ::22] > 3)
+    centres = np.column_stack([np.full(len(rows), 2), 22 * rows, 22 * columns])
+    sizes_mm = np.random.default_rng(0).uniform(8, 13, len(centres))
+    scan, air = with_cysts(chest.scan, centres, sizes_mm, 0.5, chest.lungs == 1)
+    assert np.mean(emphysema_mask(labelled(chest, scan))[air]) < 0.01
+
+
+def test_streaks_are_no_emphysema_if_they_point_at_metal(chest):
+    rows, columns = np.nonzero(chest.lungs[2] == 2)
+    scan, dark = with_metal(chest.scan, (2, rows.min() - 15, int(columns.mean())), np.random.default_rng(0))
+    dark &= chest.lungs > 0
+    result = labelled(chest, scan)
+    assert np.mean(emphysema_mask(result)[dark]) < 0.08 and result.numbers.bullae == () and says(result, "Dark streaks")
+    without_metal = Scan.from_array(np.minimum(scan.array, 1000), scan.grid)
+    assert np.mean(emphysema_mask(labelled(chest, without_metal))[dark]) > 0.5
+
+
+def test_a_fading_patch_beside_the_heart_is_withheld_and_a_sharp_cyst_there_is_not(chest):
+    centre, lung = beneath_pleura(chest, 3, medial=True), chest.lungs == 1
+    _, rows, columns = np.indices(lung.shape)
+    far_mm = np.hypot(rows - centre[0, 1], columns - centre[0, 2]) * chest.scan.grid.spacing_mm[1]
+    # Motion keeps the lung's vessels, and they make a rim that passes for a wall.
+    vessels = (rows % 9 < 2) & (columns % 9 < 2) & (far_mm < 25)
+    array = chest.scan.array + lung * (600 * vessels - 105 * np.exp(-0.5 * (far_mm / 12) ** 2))
+    result = labelled(chest, Scan.from_array(array.astype(np.int16), chest.scan.grid))
+    assert not np.any(result.label_array[far_mm < 10] == result.classes["PSE"]) and says(result, "Dark streaks")
+    scan, air = with_cysts(chest.scan, centre, 9, 0, lung)
+    result = labelled(chest, scan)
+    assert np.mean(result.label_array[air] == result.classes["PSE"]) > 0.5
+
+
+@pytest.mark.parametrize("radius_mm", [20, 45])
+def test_the_sign_of_a_margin_s_bulge_tells_which_side_is_round(radius_mm):
+    down, across = np.ogrid[:120, :120]
+    disc = (np.hypot(down - 60, across) < radius_mm)[None]
+    bulla, lung = measure_margin(disc, ~disc, PIXEL_MM), measure_margin(~disc, disc, PIXEL_MM)
+    assert bulla.bulge > 0.15 and lung.bulge < -0.02 and bulla.roughness_mm < 0.6
+    half = np.broadcast_to(across < 60, disc.shape)
+    assert measure_margin(half, ~half, PIXEL_MM) == pytest.approx((0, 0), abs=0.01)
+
+
+def test_a_wall_counts_only_if_it_goes_most_of_the_way_round():
+    down, across = np.ogrid[-30:31, -30:31]
+    radii = np.hypot(down, across)
+    walls = [(radii < 11) & (across < reach) for reach in (11, 6, -6)]
+    hu = np.array([np.select([radii < 9, wall], [-1000, -600], -870) for wall in walls])
+    centres = np.column_stack([np.arange(3), np.full((3, 2), 30)])
+    found = measure_walls(hu, np.ones(hu.shape, bool), centres, np.full(3, 9.0), PIXEL_MM)
+    assert found.crest_hu.tolist() == [-600, -600, -870] and found.drop_hu.tolist() == [270, 270, 0]
