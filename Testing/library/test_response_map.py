@@ -264,6 +264,15 @@ def test_a_bone_kernel_and_an_offset_of_air_move_the_shares_far_less_than_under_
     assert gaps[0] < 3 and gaps[1] > 15
 
 
+@real_ct
+def test_two_real_kernels_of_one_acquisition_give_like_shares():
+    sharp, medium = (read_scan(DATA / "scans" / "two_kernels", kernel) for kernel in ("B70f", "B40f"))
+    lungs = lung_labels(medium)
+    exhaled = np.where(lungs, denser(medium.array, 0.7), np.nan)
+    first, second = (classify(evened(NormalisedScan(Slicing(scan), lungs)), exhaled) for scan in (sharp, medium))
+    assert shares(first[lungs > 0]) == pytest.approx(shares(second[lungs > 0]), abs=2.5)
+
+
 def test_the_demos_expiration_gives_a_map_with_trapped_air():
     phantom = chest_phantom(pixel_mm=1.2, slice_mm=3.0)
     result = with_expiration(measure_densitometry(phantom.scan), phantom_expiration(phantom), scan=phantom.scan)
