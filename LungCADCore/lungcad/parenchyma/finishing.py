@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lungcad.lungs.anatomy import Anatomy
+from lungcad.lungs.lobes import where_lobes_meet
 from lungcad.numeric.masks import bounding_box
 from lungcad.numeric.morphology import IN_VOLUME, Parts, dilate
 from lungcad.parenchyma.bullae import largest_bullae
@@ -79,7 +80,7 @@ def finish(labeller: LesionLabeller, anatomy: Anatomy | None, labels: np.ndarray
         )
     if anatomy:
         lumen, lobes = slicing.view(anatomy.airways)[box], lattice.sampled(slicing.view(anatomy.measured_lobes)[box])
-        vessels, fissures = lattice.sampled(slicing.view(anatomy.vessels)[box]), _fissures(lobes)
+        vessels, fissures = lattice.sampled(slicing.view(anatomy.vessels)[box]), where_lobes_meet(lobes)
         by_bronchi = lattice.grown(lattice.sampled(lumen), _BARE_MM)
         bundles = _bundles(lattice.sampled(labels) == OPACITY, vessels, cell_hu, by_bronchi, lattice)
         periphery = dilate(beside_lungs(sides > 0), _PERIPHERY_MM / lattice.spacing_mm[1:])
@@ -117,15 +118,6 @@ def _remove_airways(lumen: np.ndarray, labels: np.ndarray, confidence: np.ndarra
         lumen, labels = lumen[box], labels[box]
         airways = (labels > 0) & (lumen | (grown(lumen, _AIRWAY_WALL_MM, spacing_mm) & (labels != OPACITY)))
         labels[airways], confidence[box][airways] = NOT_PARENCHYMA, 0
-
-
-def _fissures(lobes: np.ndarray) -> np.ndarray:
-    """The cells whose next neighbour along some axis lies in another lobe."""
-    meeting = np.zeros(lobes.shape, bool)
-    for axis in range(3):
-        along = lobes.swapaxes(0, axis)
-        meeting.swapaxes(0, axis)[:-1] |= (along[:-1] != along[1:]) & (along[:-1] > 0) & (along[1:] > 0)
-    return meeting
 
 
 def _cap_opacities(labels: np.ndarray, confidence: np.ndarray, hu: np.ndarray, haze_hu: np.ndarray, reach: int) -> None:
