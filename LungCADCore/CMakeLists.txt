@@ -181,6 +181,7 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/nodule/outline/partial_volume.py
   lungcad/nodule/outline/plausibility.py
   lungcad/nodule/outline/view.py
+  lungcad/nodule/outline/waist.py
   lungcad/nodule/request.py
   lungcad/nodule/result.py
   lungcad/nodule/score/__init__.py
@@ -190,6 +191,7 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/nodule/search/finding.py
   lungcad/nodule/search/spots.py
   lungcad/nodule/search/suitability.py
+  lungcad/nodule/type_doubts.py
   lungcad/nodule/voi.py
   lungcad/notices.py
   lungcad/numeric/__init__.py

@@ -8,11 +8,13 @@ import pytest
 import SimpleITK as sitk
 from skimage.feature import match_template
 
-from lungcad import InputError, Scan, read_scan
+from lungcad import InputError, Scan, analyze_nodule, read_scan
 from lungcad.case import assess, with_prior
 from lungcad.case.reading import compare_finding, match_at, read_case
+from lungcad.followup.matching import match_nodule
 from lungcad.followup.registration import register
 from lungcad.followup.site import find_site
+from lungcad.nodule.result import Doubt
 from lungcad.numeric.correlation import correlate, peak
 from lungcad.phantom import small_phantom
 from lungcad.phantom.nodules import resized
@@ -22,6 +24,7 @@ from Testing.synthetic_prior import LIDC_BREATH, Breath, with_balls
 MASS, REMOVED = (73.1, 73.8, -191.5), (-46.7, -29.5, -169.0)
 """Two of the scan's own nodules. The others are planted."""
 GROWN, NEW, NEIGHBOUR = (-105.0, 55.0, -215.0), (-80.0, 20.0, -130.0), (-80.0, 31.0, -130.0)
+ON_A_FORK = (53.0, -3.0, -189.0)
 
 
 def compared(registration, click):
@@ -61,6 +64,30 @@ def test_a_grown_nodule_gets_its_doubling_time_and_the_category_with_growth(pair
 def test_a_removed_nodule_is_absent_even_with_its_twin_three_millimetres_away(pair, click):
     finding = compared(pair, click)
     assert (finding.comparison.outcome, finding.is_new, finding.prior_size) == ("absent", False, None)
+
+
+@real_ct
+def test_a_new_nodule_is_not_matched_to_the_vessel_that_it_lies_on(pair):
+    """The vessel forks here, so it is neither long nor runs straight on."""
+    fork = with_balls(pair.current, [(ON_A_FORK, 10, 20)])
+    assert compared(replace(pair, current=fork), ON_A_FORK).comparison.outcome == "uncertain"
+
+
+@real_ct
+@pytest.mark.parametrize(
+    ("kind", "place", "known", "outcome"),
+    [
+        ("vessel", GROWN, (), "uncertain"),
+        ("vessel", NEIGHBOUR, (), "matched"),
+        ("waist", NEIGHBOUR, (), "uncertain"),
+        ("waist", NEIGHBOUR, ("waist",), "matched"),
+    ],
+)
+def test_a_doubtful_outline_on_the_prior_is_a_match_only_if_nothing_has_changed(pair, kind, place, known, outcome):
+    def doubted(point):
+        return replace(analyze_nodule(pair.prior, point), doubts=(Doubt(kind, "Why."),))
+
+    assert match_nodule(pair, place, 12 if place == GROWN else 8, doubted, known).outcome == outcome
 
 
 @real_ct

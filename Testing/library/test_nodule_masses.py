@@ -101,7 +101,7 @@ def test_any_box_or_line_gets_an_outline_in_lung_mass_or_wall(on_the_wall, middl
 
 def test_an_outline_that_only_follows_the_box_says_so():
     scan, _ = scene(ball(0))
-    assert "follows the box" in outline(scan, cube(8), "paper").warnings[0]
+    assert "follows the box" in outline(scan, cube(8), "paper").doubts[0].text
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from lungcad.nodule.analysis import outline_nodule
 from lungcad.nodule.outline.boundary import KIND, SHIPPED_BOUNDARY, load_boundary_model
 from lungcad.nodule.outline.network import predict, probe_input
 from lungcad.nodule.request import Box, Corrections
+from lungcad.nodule.voi import check_surroundings
 from lungcad.scan import Grid, Scan
 from Testing.data import DATA, real_ct
 from Testing.shapes import ball, dice, ellipsoid, placed, rod, scene, spiky, wall
@@ -142,6 +143,14 @@ def test_a_click_reads_only_its_surroundings(solid):
     assert lungcad.analyze_nodule(Scan.from_array(far, grid), ORIGIN).volume_mm3 > 700
     with pytest.raises(InputError, match="NaN"):
         lungcad.analyze_nodule(Scan.from_array(far, grid), (0, 0, 20))
+
+
+def test_a_column_of_bone_beside_a_click_does_not_make_a_ct_pass_for_mr():
+    hu = np.full((24, 24, 24), -850, np.int16)
+    hu[:, 0, 0] = 1200
+    check_surroundings(Scan.from_array(hu, Grid(hu.shape, np.zeros(3), 5 * np.eye(3)[::-1])), np.full(3, 60.0))
+    with pytest.raises(InputError, match="not in Hounsfield"):
+        check_surroundings(Scan.from_array(hu + 1024, Grid(hu.shape, np.zeros(3), np.eye(3)[::-1])), np.full(3, 12.0))
 
 
 def test_an_outline_brought_back_is_measured_and_scored_the_same(solid):

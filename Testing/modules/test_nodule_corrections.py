@@ -8,6 +8,7 @@ from lungcad.export import export_nodules
 from LungCADCoreLib import application
 from LungCADCoreLib.segments import add_segmentation, write_segment
 from LungNoduleCADLib.logic.places import holds
+from Testing import shapes
 from Testing.modules.nodule_reader import CHEST_WALL, PART_SOLID, SOLID, SPICULATED, Reader, ball, phantom
 
 
@@ -36,6 +37,23 @@ def test_the_slider_and_clicks_reshape_the_outline_and_can_be_undone(host, reade
     assert not holds(reader.finding.nodule, edge)
     reader.press("resetButton")
     assert reader.finding.nodule.volume_mm3 == first.volume_mm3
+
+
+def test_an_outline_with_a_waist_waits_until_it_is_confirmed_or_parted(host):
+    scan, _ = shapes.scene(lambda points: shapes.ball(3.4)(points) | shapes.ball(3.2, (6.4, 0, 0))(points))
+    reader = Reader(host, host.add_scan(scan))
+    reader.click((0, 0, 0))
+    reader.press("screening")
+    assert (reader.column("Category"), reader.column("mm³")) == (["4A?"], ["\N{EN DASH}"])
+    reader.press("confirmOutlineButton")
+    assert reader.column("Category") == ["4A"] and "!" not in reader.column("mm")[0]
+    assert not reader.find("confirmOutlineButton").visible
+    reader.press("undoButton")
+    reader.press("partNoduleButton")
+    assert reader.column("Category") == ["3", "3"]
+    assert [float(size.split()[0]) for size in reader.column("mm")] == pytest.approx([6.8, 6.4], abs=0.5)
+    reader.press("undoButton")
+    assert reader.column("Category") == ["4A?"]
 
 
 def test_the_outline_stays_inside_a_box_that_is_dragged(host, reader):

@@ -20,13 +20,16 @@ _NAMES = {"screening": lung_rads.NAME, "incidental": fleischner.NAME}
 _NO_CONTEXT = Verdict(None, None, "Say whether this is screening or an incidental finding", missing=("context",))
 _NOT_COVERED = "The slices do not cover it: a firm category needs a CT that does."
 _TYPE_GUESSED = "The slices are too thick to tell solid tissue from ground glass, so its type is a guess."
+_TYPE_OPEN = "Its type is open until the reader gives it."
 _SMALL_MM = 10
-_MASS_MM = 30.5
-"""Fleischner's "over 30 mm", before rounding."""
+"""Our choice: from this size, a nodule gets its own section of the report whatever its category."""
 _WORK_UP = ("4B", "4X", "Work-up")
+_UNMATCHED = {"match", "confirmed_new"}
 _MOST_NAMES = 3
+"""More nodules than this are counted in a note, and not named."""
 _UNCONFIRMED = "The software proposed it, and no reader has confirmed it."
 _UNKNOWN = {
+    "confirmed_outline": "Its size, volume and risk are open until the outline has been checked.",
     "dates": "The time since the prior scan is not known.",
     "prior_size": "Its size on the prior scan is not known, so it is classed as at baseline.",
     "prior_solid_part": "Whether its solid part has grown is not known.",
@@ -55,7 +58,7 @@ class FindingAssessment:
     def minor(self) -> bool:
         """Small, harmless by its guideline, and with nothing against it: a line in a table says enough."""
         finding, verdict = self.finding, self.verdict
-        if finding.size is None or verdict.doubts or {"match", "confirmed_new"} & set(verdict.missing):
+        if finding.size is None or verdict.doubts or finding.doubts or _UNMATCHED & set(verdict.missing):
             return False
         harmless = verdict.category in (*HARMLESS, "Optional CT") if verdict.guideline else finding.size.mean_mm < 6
         grown = any(growth.trend == "grown" for growth in self.history.growths)
@@ -132,7 +135,9 @@ def _asked_by_risk(assessed: FindingAssessment) -> tuple[str, ...]:
 
 def _asked_otherwise(assessed: FindingAssessment) -> tuple[str, ...]:
     undated = any(visit.growth and not visit.growth.interval_days for visit in assessed.history.visits)
-    return ("lobe",) * (len(assessed.finding.lobes) > 1) + ("dates",) * undated
+    finding = assessed.finding
+    asked = {"confirmed_outline": finding.outline_in_doubt, "lobe": len(finding.lobes) > 1, "dates": undated}
+    return tuple(key for key, is_open in asked.items() if is_open)
 
 
 def _assess_finding(case: Case, census: Census, finding: Finding) -> FindingAssessment:
@@ -184,11 +189,13 @@ def _verdict(case: Case, census: Census, finding: Finding, past: History, lesion
         elif open_match:
             note = "It is classed as if there were no prior scan until the comparison is settled."
             verdict = verdict.noted(note, open_match)
+        if _size_is_a_guess(finding):
+            verdict = replace(verdict, missing=(*verdict.missing, "confirmed_outline"))
         verdict = replace(
             verdict, notes=(*verdict.notes, *(_UNKNOWN[key] for key in _UNKNOWN if key in verdict.missing))
         )
         if _type_is_a_guess(case, finding):
-            verdict = verdict.noted(_TYPE_GUESSED, "nodule_type")
+            verdict = verdict.noted(_TYPE_OPEN if case.scan.shows_type else _TYPE_GUESSED, "nodule_type")
         if not lesion.size.covered:
             verdict = verdict.doubted(_NOT_COVERED, list(advice)[-1])
     if not finding.confirmed:
@@ -203,10 +210,16 @@ def _verdict(case: Case, census: Census, finding: Finding, past: History, lesion
 
 
 def _type_is_a_guess(case: Case, finding: Finding) -> bool:
-    """Whether the slices hide the type, and no reader has given it. A mass that looks solid is worked up regardless."""
-    if case.scan.shows_type or finding.type_override or finding.painted_type or finding.size is None:
+    """Whether the scan leaves the type open, and no reader has given it. A solid mass is worked up regardless."""
+    if finding.type_override or finding.painted_type or finding.size is None:
         return False
-    return not (finding.nodule_type == "solid" and finding.size.mean_mm > _MASS_MM)
+    is_open = not case.scan.shows_type or any(doubt.is_of_type for doubt in finding.doubts)
+    return is_open and not (finding.nodule_type == "solid" and fleischner.is_mass(finding.size))
+
+
+def _size_is_a_guess(finding: Finding) -> bool:
+    """Whether the rules would use the diameters of an outline that is in doubt."""
+    return finding.outline_in_doubt and finding.rulers is None
 
 
 def _open_match(case: Case, finding: Finding, past: History) -> str | None:
@@ -222,7 +235,15 @@ def _risk(case: Case, census: Census, finding: Finding, lesion: Lesion | None) -
     if case.context is None or lesion is None or called_benign(finding, case.context):
         return None
     if case.context == "incidental":
-        return mayo(lesion, census.patient, several_marked=len(census.nodules) > 1)
+        risk = mayo(lesion, census.patient, several_marked=len(census.nodules) > 1)
+    else:
+        risk = _brock(case, census, finding, lesion)
+    if _size_is_a_guess(finding) and (risk.probability is not None or risk.range):
+        return Risk(risk.model, None, "needs an outline that has been checked.", ("confirmed_outline", *risk.missing))
+    return risk
+
+
+def _brock(case: Case, census: Census, finding: Finding, lesion: Lesion) -> Risk:
     if case.prior_scan or any(other.is_new or other.typed_prior or other.prior_category for other in case.findings):
         return NOT_AT_BASELINE
     if _type_is_a_guess(case, finding):

@@ -4,16 +4,17 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import Literal
+from typing import Any, Literal
 
 from lungcad.case.facts import Side
 from lungcad.followup.result import Comparison
 from lungcad.guidelines.inputs import Lobe, LungRadsCategory, NoduleCalls, Size
 from lungcad.nodule.request import Box, Corrections, Line
-from lungcad.nodule.result import Diameters, Measurements, Nodule, NoduleType
+from lungcad.nodule.result import Diameters, Doubt, Measurements, Nodule, NoduleType
 from lungcad.scan import Point
 
 _SAME_CLICK_MM = 3.0
+"""The least size of a nodule, so clicks that are nearer than this mean one."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,10 @@ class Finding:
     confirmed: bool = True
     """False for a proposal that no reader has accepted."""
 
+    # The reader's too.
+    confirmed_outline: bool = False
+    """The reader has checked an outline that was in doubt. A change of the outline withdraws it."""
+
     @property
     def center(self) -> Point:
         return self.nodule.center if self.nodule else self.seed
@@ -126,6 +131,37 @@ class Finding:
         return "automatic" if self.corrections == Corrections() and not self.painted_type else "edited"
 
     @property
+    def doubts(self) -> tuple[Doubt, ...]:
+        """Those of its nodule's that the reader has not settled."""
+        return tuple(doubt for doubt in self.nodule.doubts if not self._settles(doubt)) if self.nodule else ()
+
+    def _settles(self, doubt: Doubt) -> bool:
+        if doubt.is_of_type:
+            return bool(self.type_override or self.painted_type or self.solid_rulers)
+        is_accepted = self.confirmed and self.confidence is not None
+        return self.confirmed_outline or (doubt.kind == "vessel" and is_accepted)
+
+    @property
+    def outline_in_doubt(self) -> bool:
+        return any(not doubt.is_of_type for doubt in self.doubts)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Its nodule's, less the doubts that the reader has settled."""
+        if self.nodule is None:
+            return ()
+        settled = {doubt.text for doubt in self.nodule.doubts if self._settles(doubt)}
+        return tuple(text for text in self.nodule.warnings if text not in settled)
+
+    @property
+    def measurements(self) -> Measurements | None:
+        """Its nodule's, as they may be reported: with no volume or mass while the outline is in doubt."""
+        if self.nodule is None:
+            return None
+        unknown: dict[str, Any] = dict.fromkeys(("volume_mm3", "least_volume_mm3", "solid_volume_mm3", "mass_mg"))
+        return replace(self.nodule.measurements, **unknown) if self.outline_in_doubt else self.nodule.measurements
+
+    @property
     def lobes(self) -> tuple[Lobe, ...]:
         """The lobes that it may be in: the reader's, or else the anatomy's."""
         return (self.lobe,) if self.lobe else self.seen_lobes
@@ -155,7 +191,11 @@ class Finding:
         if self.diameters is None:
             return None
         measured = self.nodule.measurements if self.nodule else None
-        return size_of(measured, self.diameters, self.solid_diameters, self.nodule_type)
+        return self.reportable(size_of(measured, self.diameters, self.solid_diameters, self.nodule_type))
+
+    def reportable(self, size: Size) -> Size:
+        """A size of this nodule, without its volume and mass while the outline is in doubt."""
+        return replace(size, volume_mm3=None, mass_mg=None) if self.outline_in_doubt else size
 
     @property
     def prior_size(self) -> Size | None:

@@ -127,7 +127,9 @@ def _growth(finding: Finding, match: Comparison, days: int | None, types_show: b
         prior = replace(prior, nodule_type=None, solid_mean_mm=None, solid_long_mm=None)
     limits = pair.limits if pair and not (finding.rulers or finding.solid_rulers) else None
     plane = (finding.rulers or (measured.diameters if measured else finding.diameters)).plane
-    growth = measure_growth(now, prior, days, limits, plane if plane == before.diameters.plane else None)
+    growth = measure_growth(
+        finding.reportable(now), prior, days, limits, plane if plane == before.diameters.plane else None
+    )
     if pair and limits is None:
         # The reader's rulers leave the volumes as they were, and are no surer than the scans allow.
         widest = map(max, astuple(growth.limits), astuple(pair.limits))

@@ -10,7 +10,9 @@ from lungcad.case.prior import pair_notes
 from lungcad.guidelines.verdict import Verdict
 
 _THIN_SLICE_MM = 1.5
+"""The Fleischner Society asks for slices no thicker than this."""
 _HIGH_SCORE = 0.5
+"""From here, readers more often rate a nodule malignant than not."""
 HARMLESS = ("1", "2", "No follow-up")
 """The categories that ask for no scan of their own."""
 
@@ -21,7 +23,7 @@ def has_high_score(finding: Finding) -> bool:
 
 def finding_notes(census: Census, finding: Finding, past: History, verdict: Verdict) -> tuple[str, ...]:
     """About one nodule."""
-    notes = list(finding.nodule.warnings if finding.nodule else ())
+    notes = list(finding.warnings)
     if finding.nodule and finding.nodule.measurements.calcified and not finding.calls.benign_pattern:
         notes.append("It looks calcified. Whether the pattern is benign is the reader's call.")
     if finding.spiculated and verdict.category in ("3", "4A", "4B") and not verdict.overridden:
@@ -52,8 +54,7 @@ def case_notes(case: Case, census: Census) -> tuple[str, ...]:
     notes = []
     if (case.scan.slice_thickness_mm or 0) > _THIN_SLICE_MM:
         notes.append(
-            f"The slices are {case.scan.slice_thickness_mm:g} mm thick: above 1.5 mm, type and size are less sure, "
-            "and a small nodule's volume reads high."
+            f"The slices are {case.scan.slice_thickness_mm:g} mm thick: above 1.5 mm, type and size are less sure."
         )
     if case.patient != census.patient:
         notes.append("More nodules are marked than the nodule count allows, so the count is not used.")

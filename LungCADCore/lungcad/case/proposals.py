@@ -10,6 +10,7 @@ from lungcad.case.history import history
 from lungcad.scan import Point
 
 _SAME_PLACE_MM = 3.0
+"""The least size of a nodule, so a proposal this near to a rejected one is the same."""
 
 
 def proposal(number: int, point: Point, confidence: float) -> Finding:

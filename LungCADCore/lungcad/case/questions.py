@@ -20,6 +20,7 @@ _ABOUT_THE_CASE = {
 }
 ABOUT_A_NODULE = {
     "confirmed": "Confirm that it is a nodule.",
+    "confirmed_outline": "Correct its outline, or confirm that it is right.",
     "rulers": "Draw its long and short diameters.",
     "solid_rulers": "Draw the diameters of its solid part.",
     "nodule_type": "Is it solid, part-solid or ground glass?",

@@ -423,7 +423,8 @@ def _sought(
     outline = partial(
         analyze_nodule, registration.prior, method=method, model=model, age_years=patient.age_years, sex=patient.sex
     )
-    found = match_nodule(registration, finding.center, diameter_mm, outline)
+    known = {doubt.kind for doubt in finding.nodule.doubts} if finding.nodule else set()
+    found = match_nodule(registration, finding.center, diameter_mm, outline, known)
     return _paired(registration.current, finding, registration.prior, found)
 
 
@@ -445,6 +446,7 @@ def _with_outline(
 ) -> Finding:
     if not (nodule and finding.nodule and nodule.measurements == finding.nodule.measurements):
         finding = finding.with_comparisons(lambda found: replace(found, pair=None) if found.pair else found)
+        finding = replace(finding, confirmed_outline=finding.confirmed_outline and finding.nodule is None)
     center = nodule.center if nodule else finding.seed
     if math.dist(center, finding.center) > _SAME_PLACE_MM or not finding.seen_lobes:
         finding = replace(finding, seen_side=None if anatomy else side_of(scan, center), seen_lobes=())

@@ -106,6 +106,9 @@ def nodule(
         list[str] | None,
         typer.Option(metavar="solid|part-solid|ground-glass", help="Overrule the type: once for each nodule."),
     ] = None,
+    confirmed_outline: Annotated[
+        list[str] | None, typer.Option(metavar="yes|no", help="You have checked its outline: once for each nodule.")
+    ] = None,
     impression: Annotated[str, typer.Option(metavar="TEXT", help="Your conclusion, which heads the report.")] = "",
     show_patient_name: ShowPatientName = False,
 ) -> None:
@@ -132,7 +135,7 @@ def nodule(
     history = CANCER_WORDS[cancer] if cancer else None
     outlines = mask_file("--mask", mask, segment)
     hints: list[Box | Line] = [*starmap(Box.between, boxes), *starmap(Line, lines)]
-    answers = steps.read_answers(lobe, spiculated, prior_category, confirmed_new, confirmed_type)
+    answers = steps.read_answers(lobe, spiculated, prior_category, confirmed_new, confirmed_type, confirmed_outline)
     request = NoduleRequest(
         ScanFile(scan_path, series, date.date() if date else None),
         (*map(Mark, clicks), *(Mark(hint=hint) for hint in hints), *([Mark(mask=outlines)] if outlines else [])),

@@ -64,9 +64,9 @@ def _longer_first(diameters: Diameters) -> list[Ruler]:
 
 
 def _within_outline(finding: Finding) -> Iterator[hd.sr.Measurement]:
-    if finding.nodule is None:
+    if finding.nodule is None or (measured := finding.measurements) is None:
         return
-    measured, score = finding.nodule.measurements, finding.nodule.score
+    score = finding.nodule.score
     for name, value, unit in (
         (codes.SCT.Volume, measured.volume_mm3, _MM3),
         (codes.SCT.MassQuantity, measured.mass_mg, _MG),

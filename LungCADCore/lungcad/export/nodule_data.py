@@ -17,7 +17,7 @@ NODULE_COLUMNS = (
     *("outline_model_version", "score_model", "score_model_version", "software", "score_meaning", "notice"),
     *("lobe", "lobe_source", "outline_status", "confirmed", "search_confidence", "risk_low", "risk_high"),
     *("prior_date", "trend", "compared_plane", "diameter_error_mm", "volume_change_low_percent"),
-    *("volume_change_high_percent", "doubling_low_days", "doubling_high_days", "cavity_mm"),
+    *("volume_change_high_percent", "doubling_low_days", "doubling_high_days", "cavity_mm", "least_volume_mm3"),
 )
 
 
@@ -59,10 +59,10 @@ def nodule_row(case: Case, assessed: FindingAssessment) -> dict[str, Any]:
             solid_long_mm=size.solid_long_mm,
             solid_mean_mm=size.solid_mean_mm,
         )
-    if nodule := finding.nodule:
-        measured = nodule.measurements
+    if (nodule := finding.nodule) and (measured := finding.measurements):
         row.update(
             volume_mm3=measured.volume_mm3,
+            least_volume_mm3=measured.least_volume_mm3,
             solid_volume_mm3=measured.solid_volume_mm3,
             mass_mg=measured.mass_mg,
             mean_hu=measured.mean_hu,

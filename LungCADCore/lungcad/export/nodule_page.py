@@ -36,6 +36,7 @@ from lungcad.export.wording import (
     risk_text,
     score_meanings,
     sentence,
+    volume_text,
 )
 from lungcad.nodule.result import Score
 from lungcad.notices import MARKED_ONLY
@@ -199,9 +200,8 @@ def _measurements(case: Case, assessed: FindingAssessment) -> list[Fact]:
         ("Diameters", diameters_text(finding.diameters) if finding.diameters else None),
         ("Solid part", diameters_text(finding.solid_diameters) if finding.solid_diameters else None),
     ]
-    if finding.nodule is not None:
-        measured = finding.nodule.measurements
-        amount = f"{measured.volume_mm3:,.0f} mm³, {measured.mass_mg:,.0f} mg" if measured.covered else "unknown"
+    if measured := finding.measurements:
+        amount = f"{volume_text(finding)}, {measured.mass_mg:,.0f} mg" if measured.covered else "unknown"
         rows.append(("Volume, mass", f"{amount}; mean density {round(measured.mean_hu)} HU"))
     category = el("span", el("strong", f"{verdict.label}. "), sentence(verdict.rule), el("br"), verdict.advice)
     return [

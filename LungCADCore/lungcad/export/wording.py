@@ -52,8 +52,8 @@ def nodule_line(case: Case, assessed: FindingAssessment, said_elsewhere: tuple[s
     parts = [place, description(finding), diameters_text(finding.diameters)]
     if finding.solid_diameters is not None:
         parts.append(f"solid part {diameters_text(finding.solid_diameters)}")
-    if finding.nodule is not None and finding.nodule.volume_mm3 is not None:
-        parts.append(f"{finding.nodule.volume_mm3:.0f} mm³")
+    if volume := volume_text(finding):
+        parts.append(volume)
     sentences: list[str | None] = [", ".join(filter(None, parts))]
     if growth:
         sentences += _changes(assessed, growth)
@@ -64,7 +64,7 @@ def nodule_line(case: Case, assessed: FindingAssessment, said_elsewhere: tuple[s
     if verdict.category is not None:
         sentences.append(f"{verdict.guideline}: {verdict.label}")
     sentences += [note for note in verdict.notes if note not in said_elsewhere]
-    sentences += [None if assessed.minor else risk_text(assessed), *(finding.nodule.warnings if finding.nodule else ())]
+    sentences += [None if assessed.minor else risk_text(assessed), *finding.warnings]
     return " ".join([f"{name}:", *map(sentence, filter(None, sentences))])
 
 
@@ -130,6 +130,17 @@ def axes_text(diameters: Diameters) -> str:
 def diameters_text(diameters: Diameters) -> str:
     plane = "" if diameters.plane == "axial" else f" {diameters.plane}"
     return f"{axes_text(diameters)}{plane} (mean {millimetres(diameters.mean_mm)} mm)"
+
+
+def volume_text(finding: Finding) -> str | None:
+    """The outline's volume, if it may be reported. In thick slices, also the range of the tissue's."""
+    measured = finding.measurements
+    if measured is None or measured.volume_mm3 is None:
+        return None
+    volume = f"{measured.volume_mm3:.0f}"
+    if measured.least_volume_mm3 is None:
+        return f"{volume} mm³"
+    return f"{volume} mm³ ({measured.least_volume_mm3:.0f} to {volume} without the slices' blur)"
 
 
 def verdict_text(verdict: Verdict) -> str:

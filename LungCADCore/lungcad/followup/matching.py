@@ -1,6 +1,9 @@
-"""Whether what lies at a nodule's place on the prior scan is that nodule."""
+"""Whether what lies at a nodule's place on the prior scan is that nodule.
 
-from collections.abc import Callable
+The thresholds are this project's choices. `python -m Testing.comparison_study` measures what they give.
+"""
+
+from collections.abc import Callable, Collection
 
 import numpy as np
 import SimpleITK as sitk
@@ -9,7 +12,7 @@ from lungcad.errors import OutlineError
 from lungcad.followup.registration import Registration
 from lungcad.followup.result import Comparison
 from lungcad.followup.site import Site, find_site, sample
-from lungcad.nodule.result import Nodule
+from lungcad.nodule.result import DoubtKind, Nodule
 from lungcad.scan import Grid, Point, Scan
 
 _GREATEST_DIAMETER_RATIO = 2.0
@@ -19,6 +22,7 @@ _VESSEL_CONTRAST = 0.6
 _VESSEL_ELONGATION = 1.6
 """The ratio of the longest axis to the middle one above which a candidate may be a vessel."""
 _CHANGED_SHARE = 0.1
+"""A place has changed if this share of the nodule is new tissue. Noise and misalignment alone give less."""
 _SITE_ERROR_MM = 2.5
 """The least distance that is allowed between the predicted place and a match."""
 _TRACE = 0.4
@@ -26,9 +30,17 @@ _TRACE = 0.4
 
 
 def match_nodule(
-    registration: Registration, center: Point, diameter_mm: float, outline: Callable[[Point], Nodule]
+    registration: Registration,
+    center: Point,
+    diameter_mm: float,
+    outline: Callable[[Point], Nodule],
+    known_doubts: Collection[DoubtKind] = (),
 ) -> Comparison:
-    """Find a nodule of the current scan on the prior. `outline` outlines a click on the prior scan."""
+    """Find a nodule of the current scan on the prior.
+
+    `outline` outlines a click on the prior scan. `known_doubts` are those of the current outline: the reader is asked
+    about them anyway, so the same on the prior do not make a match uncertain.
+    """
     radius_mm, prior = diameter_mm / 2, registration.prior
     site = find_site(registration, center, radius_mm)
     point: Point = tuple(site.prior_center.tolist())
@@ -51,7 +63,7 @@ def match_nodule(
         # Two nodules that do not overlap are always further apart than this.
         tolerance_mm = max(_SITE_ERROR_MM, slice_mm / 2, 0.6 * max(radius_mm, candidate_radius_mm))
         if np.linalg.norm(site.prior_center - candidate.center) <= tolerance_mm:
-            if doubt := _doubt(registration, site, candidate, diameter_mm, cut):
+            if doubt := _doubt(registration, site, candidate, diameter_mm, cut) or _own_doubt(candidate, known_doubts):
                 return Comparison("uncertain", candidate.center, doubt, candidate)
             return Comparison(
                 "matched", candidate.center, "It lies at the same place among the same vessels.", candidate
@@ -82,10 +94,17 @@ def _doubt(registration: Registration, site: Site, candidate: Nodule, diameter_m
     if not 1 / _GREATEST_DIAMETER_RATIO <= ratio <= _GREATEST_DIAMETER_RATIO:
         return "What lies at this place on the prior is of a very different size. It may be another structure."
     # A nodule that is new on a vessel looks as if that vessel had been the nodule.
-    like_a_vessel = _is_elongated(candidate) or _runs_on(registration.prior, candidate)
+    is_doubted = any(doubt.kind == "vessel" for doubt in candidate.doubts)
+    like_a_vessel = is_doubted or _is_elongated(candidate) or _runs_on(registration.prior, candidate)
     if like_a_vessel and _has_filled(registration, site, diameter_mm / 2):
         return "The place has changed, and what lies there on the prior may be a vessel."
     return None
+
+
+def _own_doubt(candidate: Nodule, known: Collection[DoubtKind]) -> str | None:
+    """Why the candidate's outline may have the wrong size."""
+    texts = (doubt.text for doubt in candidate.doubts if doubt.kind in ("waist", "border") and doubt.kind not in known)
+    return next((f"Its outline on the prior is in doubt. {text}" for text in texts), None)
 
 
 def _has_filled(registration: Registration, site: Site, radius_mm: float) -> bool:

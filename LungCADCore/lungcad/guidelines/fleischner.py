@@ -38,11 +38,16 @@ def advise(lesion: Lesion, patient: Patient, *, multiple: bool | None) -> Verdic
         return _verdict(_NONE, "Benign calcification or fat (reader's call)")
     if lesion.calls.perifissural:
         return _verdict(_NONE, "Typical perifissural lymph node (reader's call)")
-    if rounded(lesion.size.mean_mm) > 30:
+    if is_mass(lesion.size):
         return _verdict(_WORK_UP, "Over 30 mm: a mass, which is outside the table")
 
     verdict = _by_size_and_change(lesion, patient.high_risk, multiple)
     return _with_conditions(verdict, patient)
+
+
+def is_mass(size: Size) -> bool:
+    """Whether it is over 30 mm, and so no nodule."""
+    return rounded(size.mean_mm) > 30
 
 
 def advise_case(verdicts: Iterable[tuple[str, Verdict]], patient: Patient, calls: CaseCalls) -> Verdict:

@@ -18,12 +18,14 @@ from lungcad.nodule.outline.imported import imported_outline
 from lungcad.nodule.request import WEIGHTS, Box, ContourWeights, Corrections, Line, Method
 from lungcad.nodule.result import Nodule, OutlineSource
 from lungcad.nodule.score.model import ScoreModel, load_score_model
+from lungcad.nodule.type_doubts import type_doubts
 from lungcad.scan import Point, Scan
 from lungcad.scan.checks import check_point
 from lungcad.scan.info import Sex
 
 ModelChoice = ScoreModel | str | Path | None
 _MARGIN_VOXELS = 2
+"""Empty voxels around a mask, so that a viewer can close its surface."""
 
 
 @dataclass(frozen=True)
@@ -177,6 +179,7 @@ def _result(
     description = describe(axial, outline, age_years, sex or scan.info.sex)
     shape, surface, features = description.shape, description.surface, description.features
     measurements, solid = measure(description, traits)
+    doubts = outline.doubts + type_doubts(description, measurements.nodule_type, solid)
     return Nodule(
         center=tuple(shape.voi.grid.to_lps(shape.center).tolist()),
         mask=_mask_image(scan, outline, outline.mask),
@@ -188,8 +191,9 @@ def _result(
         score=(model if isinstance(model, ScoreModel) else load_score_model(model)).score(features),
         outline_source=source,
         outline_version=version,
-        warnings=_warnings(axial, outline, measurements.diameters.mean_mm),
+        warnings=(*_coverage(axial, outline, measurements.diameters.mean_mm), *(doubt.text for doubt in doubts)),
         corrected=corrected,
+        doubts=doubts,
     )
 
 
@@ -206,8 +210,8 @@ def _mask_image(scan: Scan, outline: Outline, mask: np.ndarray) -> sitk.Image:
     return grid.image(np.ascontiguousarray(scan.grid.from_axial(np.pad(mask, margins))))
 
 
-def _warnings(scan: Scan, outline: Outline, diameter_mm: float) -> tuple[str, ...]:
+def _coverage(scan: Scan, outline: Outline, diameter_mm: float) -> tuple[str, ...]:
     coverage = why_not_covered(scan, outline, diameter_mm)
     if coverage is None and reaches_edge(scan, outline):
         coverage = "The outline reaches the edge of the scan, so the nodule may be larger than measured."
-    return (coverage, *outline.warnings) if coverage else outline.warnings
+    return (coverage,) if coverage else ()

@@ -13,6 +13,7 @@ from lungcad.scan import Point
 NoduleType = Literal["solid", "part-solid", "ground glass"]
 OutlineSource = Literal["learned", "paper", "user"]
 Plane = Literal["axial", "coronal", "sagittal"]
+DoubtKind = Literal["vessel", "waist", "border", "rim", "core"]
 
 
 @dataclass(frozen=True)
@@ -55,11 +56,30 @@ class Measurements:
     """Whether calls like this one agree with radiologists'. Otherwise `spiculated` is only a suggestion."""
     cavity_mm: float | None = None
     """The width of the largest cavity, if there is one."""
+    least_volume_mm3: float | None = None
+    """In thick slices, whose blur an outline includes: the volume of tissue lies between this and `volume_mm3`."""
 
     @property
     def covered(self) -> bool:
         """Whether the slices show the whole nodule. If not, it may be larger than its diameters say."""
         return self.volume_mm3 is not None
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Something about a nodule that the scan leaves open, and a reader must settle."""
+
+    kind: DoubtKind
+    """Of the outline: it may be a "vessel", two nodules that meet in a "waist", or have a guessed "border".
+    Of the type: a solid nodule may have a "rim" of ground glass, or a part-solid one's "core" may be a vessel."""
+    text: str
+    """A sentence for the reader."""
+    parts: tuple[Point, ...] = ()
+    """The middles of the two parts that a waist joins, the larger first."""
+
+    @property
+    def is_of_type(self) -> bool:
+        return self.kind in ("rim", "core")
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,6 +166,8 @@ class Nodule:
     """Sentences for the reader, such as that the scan's edge cuts the nodule."""
     corrected: bool = False
     """Whether a reader's corrections or box shaped an automatic outline."""
+    doubts: tuple[Doubt, ...] = ()
+    """Those of the warnings that keep a category provisional until the reader settles them."""
 
     @property
     def volume_mm3(self) -> float | None:

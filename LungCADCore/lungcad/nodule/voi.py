@@ -11,11 +11,12 @@ import numpy as np
 
 from lungcad.numeric.resampling import resample
 from lungcad.scan import Grid, Point, Scan
-from lungcad.scan.checks import check_finite, check_hounsfield
+from lungcad.scan.checks import PADDING_BELOW_HU, check_finite, check_hounsfield
 
 LIMITS_HU = (-1024.0, 3071.0)
 """The range of 12-bit CT. A scanner's padding lies below it, and metal above."""
 _SAMPLE_MM = 70.0
+"""How far the check of HU looks: about half the width of the heart."""
 
 
 def check_surroundings(scan: Scan, pos: np.ndarray) -> None:
@@ -24,8 +25,9 @@ def check_surroundings(scan: Scan, pos: np.ndarray) -> None:
         slice(max(round((at - _SAMPLE_MM) / step), 0), round((at + _SAMPLE_MM) / step) + 1, max(round(5 / step), 1))
         for at, step in zip(pos, scan.grid.spacing_mm, strict=True)
     )
-    sample = scan.array[box]
-    check_hounsfield(sample[np.isfinite(sample)])
+    # What is not finite counts as padding. The sample stays a cube, since the check thins it along each axis.
+    padding_hu = 2 * PADDING_BELOW_HU
+    check_hounsfield(np.nan_to_num(scan.array[box], nan=padding_hu, posinf=padding_hu, neginf=padding_hu))
 
 
 def sample_hu(scan: Scan, axes_pos: np.ndarray | list[np.ndarray], limits_hu: tuple[float, float]) -> np.ndarray:

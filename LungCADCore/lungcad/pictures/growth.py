@@ -67,7 +67,7 @@ def volume_plot(
 
 
 def _marks(case: Case, finding: Finding) -> list[_Mark]:
-    now_mm3 = finding.nodule.volume_mm3 if finding.nodule else None
+    now_mm3 = finding.measurements.volume_mm3 if finding.measurements else None
     if not now_mm3 or case.scan.study_date is None:
         return []
     marks = [_Mark(case.scan.study_date, now_mm3)]

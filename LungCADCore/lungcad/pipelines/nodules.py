@@ -29,6 +29,7 @@ ANSWER_WORDS: dict[str, Mapping[str, Any]] = {
     "prior_category": {category.casefold(): category for category in get_args(LungRadsCategory)},
     "confirmed_new": YES_NO,
     "confirmed_type": {kind: kind for kind in get_args(NoduleType)} | {"ground-glass": "ground glass"},
+    "confirmed_outline": YES_NO,
 }
 """For each field of `Answers` in turn: its option or column, and the meaning of each word in lower case."""
 
@@ -42,6 +43,7 @@ class Answers:
     prior_category: LungRadsCategory | None = None
     confirmed_new: bool | None = None
     type_override: NoduleType | None = None
+    confirmed_outline: bool | None = None
 
     def given_to(self, finding: Finding) -> Finding:
         return replace(finding, **{name: value for name, value in vars(self).items() if value is not None})

@@ -20,6 +20,8 @@ from LungNoduleCADLib.logic.painting import Paintable, keeping_painted_solid_par
 from LungNoduleCADLib.logic.places import is_at, is_on
 from LungNoduleCADLib.logic.store import Reading
 
+_UNCORRECTED: dict[str, Any] = {"corrections": Corrections(), "confirmed_outline": False}
+
 
 class NoduleLogic(ChosenReading):
     """Each change is one step of undo. One that raises `InputError` leaves the case as it was."""
@@ -58,7 +60,7 @@ class NoduleLogic(ChosenReading):
         """Outline the lesion in a box or under a line: this finding, or else one marked on it, or else a new one."""
 
         def hinted(finding: Finding) -> Finding:
-            finding = replace(finding, seed=hint.middle, box=hint, nodule=None, corrections=Corrections())
+            finding = replace(finding, seed=hint.middle, box=hint, nodule=None, **_UNCORRECTED)
             return self._outlined(finding.with_comparisons(readers_match), self.reading)
 
         outlined = hinted(self.case.finding(finding_id) if finding_id else self.case.new_finding(hint.middle))
@@ -86,6 +88,19 @@ class NoduleLogic(ChosenReading):
         self.put(moved)
         self.select(finding_id)
         return moved
+
+    def part(self, finding_id: str) -> None:
+        """Part an outline at its waist. The finding keeps the larger part, and the smaller becomes a new one."""
+        finding = self.case.finding(finding_id)
+        parts = next((doubt.parts for doubt in finding.doubts if doubt.parts), None)
+        if parts is None:
+            raise InputError(_("{name} has no waist.").format(name=finding.name))
+        case, larger, smaller = self.case, *parts
+        kept = replace(finding.with_comparisons(lambda _match: None), rulers=None, solid_rulers=None)
+        for one, seed, other in ((kept, larger, smaller), (case.new_finding(smaller), smaller, larger)):
+            corrections = replace(finding.corrections, exclude=(*finding.corrections.exclude, other))
+            case = case.with_finding(self._outlined(replace(one, seed=seed, corrections=corrections), self.reading))
+        self.write(case)
 
     def remove_nodule(self, finding_id: str) -> None:
         self.write(self.case.without_finding(finding_id))
@@ -116,7 +131,7 @@ class NoduleLogic(ChosenReading):
     def reset_outline(self, finding_id: str) -> None:
         """Go back to the automatic outline, solid part and rulers."""
         readers = dict.fromkeys(("nodule", "box", "rulers", "solid_rulers", "painted_type"))
-        self.change(finding_id, corrections=Corrections(), **readers)
+        self.change(finding_id, **_UNCORRECTED, **readers)
 
     def paintable(self, finding_id: str) -> Paintable:
         def nodule() -> Nodule | None:

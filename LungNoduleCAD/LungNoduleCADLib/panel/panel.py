@@ -126,8 +126,8 @@ class NodulePanel(Panel):
         if selected and selected.diameters is None and edit is None:
             self.messages.warn(_("Nothing was outlined. Draw a line or a box, or take the click back with Ctrl+Z."))
             self.tabs.open(self.tabs.pages[0])
-        elif selected and selected.nodule and selected.nodule.warnings and not (notes or edit):
-            self.messages.warn(" ".join(selected.nodule.warnings))
+        elif selected and selected.warnings and not (notes or edit):
+            self.messages.warn(" ".join(selected.warnings))
         else:
             self.messages.inform("" if edit else " ".join(notes))
 

@@ -5,7 +5,7 @@ from slicer.i18n import tr as _
 from lungcad.case import Assessment, Case, Finding, FindingAssessment
 from lungcad.case.history import history
 from lungcad.case.proposals import ranked_proposals
-from lungcad.export.wording import diameters_text, millimetres, sentence, verdict_text
+from lungcad.export.wording import diameters_text, millimetres, sentence, verdict_text, volume_text
 from LungNoduleCADLib.display.palette import PROPOSED
 from LungNoduleCADLib.panel import words
 from LungNoduleCADLib.panel.table import Cell, Row
@@ -56,7 +56,12 @@ def _marked(case: Case, assessed: FindingAssessment, asked: set[str]) -> Row:
     cells["lobe"] = Cell(
         cells["lobe"].text, cells["lobe"].tip, "lobe" in asked or len(finding.lobes) > 1, words.lobes() | automatic
     )
-    cells["type"] = Cell(cells["type"].text, "", "nodule_type" in asked, words.types() | automatic)
+    cells["type"] = Cell(
+        cells["type"].text,
+        " ".join(doubt.text for doubt in finding.doubts if doubt.is_of_type),
+        "nodule_type" in asked,
+        words.types() | automatic,
+    )
     if finding.diameters is None:
         cells["category"] = Cell(_("No outline"), finding.failure or "", asked=True)
     else:
@@ -75,14 +80,14 @@ def _measured(case: Case, finding: Finding) -> dict[str, Cell]:
         "lobe": _lobe(finding),
         "type": Cell(words.types().get(finding.nodule_type, "?")),
     }
-    warnings = finding.nodule.warnings if finding.nodule else ()
+    warnings = finding.warnings
     if finding.diameters:
         mean = millimetres(finding.diameters.mean_mm) + "!" * bool(warnings)
         size = "\n".join(filter(None, (mean, _origin(finding))))
         cells["diameter"] = Cell(size, " ".join([sentence(diameters_text(finding.diameters)), *warnings]))
-    if nodule := finding.nodule:
-        volume = "\N{EN DASH}" if nodule.volume_mm3 is None else f"{nodule.volume_mm3:.0f}"
-        cells["volume"] = Cell(volume, " ".join(warnings))
+    if (nodule := finding.nodule) and (measured := finding.measurements):
+        volume = "\N{EN DASH}" if measured.volume_mm3 is None else f"{measured.volume_mm3:.0f}"
+        cells["volume"] = Cell(volume, volume_text(finding) or " ".join(warnings))
         cells["score"] = Cell(nodule.score.text, nodule.score.meaning)
     if visit := history(case, finding).reference:
         label = _("not seen") if visit.outcome == "absent" else visit.label

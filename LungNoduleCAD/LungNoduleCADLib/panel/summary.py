@@ -7,7 +7,7 @@ from PIL import Image
 from slicer.i18n import tr as _
 
 from lungcad.case import QUESTIONS, Finding
-from lungcad.export.wording import diameters_text, sentence, verdict_text
+from lungcad.export.wording import diameters_text, sentence, verdict_text, volume_text
 from lungcad.nodule.result import Nodule
 from lungcad.pictures import radius_map
 from LungCADCoreLib import widgets
@@ -49,6 +49,7 @@ class SummaryPage(Page):
         )
         tools = self.mass_tools("offeredLineButton", "offeredBoxButton")
         self.buttons(*tools, when=lambda: self.has_finding() and not self._nodule())
+        self._add_outline_question()
         self.text("noduleSizes", lambda: _sizes(self.finding), lambda: self.logic.selected, bold=True)
         self.text("noduleRule", lambda: verdict_text(self.assessed.verdict), self.has_finding)
 
@@ -70,15 +71,30 @@ class SummaryPage(Page):
         self.text("noduleNotes", self._notes, lambda: self.logic.selected)
         self.text("caseNotes", lambda: " ".join(desk.assessment.notes))
         self.text("whyHeading", lambda: _("Why this score"), self._nodule, bold=True)
-        for name, describe in (("reasons", _reasons), ("rank", _rank), ("measurements", _measurements)):
+        for name, describe in (("reasons", _reasons), ("rank", _rank)):
             self.text(name, lambda describe=describe: describe(self._nodule()), self._nodule)  # type: ignore[misc]
+        self.text("measurements", lambda: _measurements(self.finding), self._nodule)
+
+    def _add_outline_question(self) -> None:
+        tip = _("Its volume and risk wait until you have looked. If it is wrong, change it under Correct.")
+        right = self.button(_("It is right"), "confirmOutlineButton", tip, lambda: self.change(confirmed_outline=True))
+        tip = _("Part it at its waist.")
+        two = self.button(_("Two nodules"), "partNoduleButton", tip, lambda: self.logic.part(self.finding.id))
+
+        def show() -> None:
+            two.visible = any(doubt.parts for doubt in self.finding.doubts)
+
+        def is_open() -> bool:
+            return self.has_finding() and self.finding.outline_in_doubt
+
+        self.add(_("Outline?"), widgets.row(right, two), show, is_open, asks="confirmed_outline")
 
     def _nodule(self) -> Nodule | None:
         return self.logic.selected.nodule if self.logic.selected else None
 
     def _risk(self) -> str:
         risk = self.assessed.risk
-        if risk and risk.missing and risk.range is None:
+        if risk and risk.missing and risk.range is None and "confirmed_outline" not in risk.missing:
             return _("{model} needs the answers under Categorise.").format(model=risk.model)
         return risk.text if risk else ""
 
@@ -87,7 +103,7 @@ class SummaryPage(Page):
 
     def _notes(self) -> str:
         if not self.has_finding():
-            return " ".join(self.finding.nodule.warnings if self.finding.nodule else ())
+            return " ".join(self.finding.warnings)
         questions = [QUESTIONS[key] for key in self.assessed.verdict.missing if key != "context"]
         found = None if self.finding.lobes else anatomy_of(self.logic.ct)
         no_lobe = [_("Its lobe could not be told: More says why.")] if found and self.finding.nodule else []
@@ -109,8 +125,8 @@ def _sizes(finding: Finding) -> str:
         return f"{finding.name}: {sentence(finding.failure or '')}"
     size = diameters_text(finding.diameters)
     parts = [_("{size} by your rulers").format(size=size) if finding.rulers else size]
-    if finding.nodule and finding.nodule.volume_mm3 is not None:
-        parts.append(_("{volume:.0f} mm³").format(volume=finding.nodule.volume_mm3))
+    if volume := volume_text(finding):
+        parts.append(volume)
     if finding.solid_diameters:
         parts.append(_("solid part {diameters}").format(diameters=diameters_text(finding.solid_diameters)))
     if finding.nodule and finding.nodule.measurements.cavity_mm:
@@ -136,8 +152,9 @@ def _rank(nodule: Nodule) -> str:
     )
 
 
-def _measurements(nodule: Nodule) -> str:
-    found = nodule.measurements
+def _measurements(finding: Finding) -> str:
+    found = finding.measurements
+    assert found is not None
     parts = [_("Mean {hu:.0f} HU.").format(hu=found.mean_hu)]
     if found.mass_mg is not None:
         parts.append(_("Mass {mass:.0f} mg.").format(mass=found.mass_mg))

@@ -40,9 +40,10 @@ def main() -> None:
         from lungcad.learning.lidc.network.sources import Sources
 
         train_networks(Sources(lidc, options.chests), networks, progress_bar)
-    elif not all(path.is_file() and _recipe(path) == _recipe(SHIPPED_BOUNDARY) for path in networks.values()):
+    elif all(path.is_file() and _recipe(path) == _recipe(SHIPPED_BOUNDARY) for path in networks.values()):
+        _note_dice(click_dice(lidc, networks))
+    else:
         parser.error(f"{options.networks} holds no test networks like the shipped one. Give --chests to train them.")
-    _note_dice(click_dice(lidc, networks))
     clickers, tables = ship_models(lidc, networks, progress_bar)
     tables |= outline_tables(lidc, clickers) | {"volume": volume_table(clickers)}
     with progress_bar("Comparing rescans") as progress:

@@ -12,6 +12,7 @@ from lungcad.nodule.request import ContourWeights
 from lungcad.progress import progress_bar
 
 FIRST_GUESS = ContourWeights(continuity=1.0, curvature=0.5, gradient=0.9, balloon=-0.2, mask=3.0, learned=0.0)
+"""Where the search starts. They are our choice."""
 _EVALUATIONS = 120
 """The search settles before this many."""
 

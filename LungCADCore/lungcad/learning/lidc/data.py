@@ -15,6 +15,7 @@ CREDIT = "LIDC-IDRI (Armato et al. 2015, The Cancer Imaging Archive, doi:10.7937
 WHOLE_CHEST = "LIDC-IDRI-0003"
 """This patient's whole scan is a background in every network's training, so it is never tested on."""
 FOLDS = (0, 1)
+"""Only two, since each needs a network of its own."""
 CHEST_FOLDS: dict[str, int | None] = {
     WHOLE_CHEST: None,
     "R01-001": None,

@@ -12,9 +12,11 @@ from lungcad.nodule.result import Nodule
 from lungcad.scan import Scan
 
 THINNEST_MM, THICKEST_MM = 1.25, 2.5
+"""Common slices in screening, which allows up to 2.5 mm."""
 SHARP_MM, SMOOTH_MM = -0.8, 0.7
 """The `Protocol.blur_mm` that imitates a sharp kernel, and a smooth one."""
 _SURROUNDINGS_MM = 26
+"""Beyond the nodule: half of the cubes of 51 mm in which most of the volumes come."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,14 +12,15 @@ from scipy import ndimage
 
 from lungcad.nodule.measure.shape import ATTACHED_HU, Shape
 from lungcad.nodule.result import Diameters
+from lungcad.numeric.morphology import dilate_by_box
 from lungcad.numeric.percentiles import percentiles
 from lungcad.numeric.regions import ALL_NEIGHBOURS, depth, squared_depth
 from lungcad.numeric.smoothing import gaussian
-from lungcad.numeric.texture.filters import spread
 
 CAP_HU = 400.0
 """Values are clipped here, as they are in most of the 3D training volumes."""
 SOLID_HU = -300.0
+"""Our choice of the border between ground glass and solid tissue."""
 CALCIUM_HU = 200.0
 """The customary threshold for calcium in a nodule."""
 _PAIRS_OF_AXES = np.triu_indices(3)
@@ -133,8 +134,8 @@ def _surroundings(shape: Shape) -> dict[str, float]:
     away_mm = np.sqrt(squared_depth(~shape.inside[chosen], in_slice=True), dtype=float) * voi.voxel_mm
     band = (away_mm > 1.5) & (away_mm <= 7) & voi.in_scan[chosen]
     # Dense tissue at least five voxels wide is chest wall or mediastinum. It is left out, with two voxels around it.
-    thick = ~_widened((hu <= ATTACHED_HU) | (away_mm == 0), 2)
-    wall = _widened(thick, 4) if thick.any() else thick
+    thick = ~dilate_by_box((hu <= ATTACHED_HU) | (away_mm == 0), (1, 5, 5))
+    wall = dilate_by_box(thick, (1, 9, 9)) if thick.any() else thick
     lung = band & ~wall if (band & ~wall).any() else band | (away_mm == away_mm.max())
     (dy, dx), (ny, nx) = (np.gradient(values, axis=(1, 2)) for values in (hu, away_mm))
     # The gradient of the CT values, in HU a millimetre, is split into its parts across and along the nodule's normals.
@@ -149,10 +150,3 @@ def _surroundings(shape: Shape) -> dict[str, float]:
         "lung_low": min(low, -500),
         "contact_wall_share": np.sqrt(wall[band].mean()) if band.any() else 0.0,
     }
-
-
-def _widened(mask: np.ndarray, voxels: int) -> np.ndarray:
-    """Each slice dilated by a square that reaches this far to every side."""
-    for _ in range(voxels):
-        mask = spread(mask, np.logical_or)
-    return mask

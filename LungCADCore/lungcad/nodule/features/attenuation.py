@@ -17,6 +17,7 @@ _ACROSS_SLICES_MM, _IN_SLICE_MM = 1.5, 0.9
 _FAINT = 1e-4
 """A blurred outline below this gives a voxel no weight that matters."""
 _TISSUE_HU = 30.0
+"""Typical of soft tissue without contrast."""
 _CAP_HU = 100.0
 """Calcium and contrast make a nodule no more solid."""
 _OUTSIDE_CAP_HU = -500.0

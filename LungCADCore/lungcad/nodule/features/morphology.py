@@ -10,6 +10,7 @@ from lungcad.numeric.products import product
 from lungcad.numeric.texture.moments import moments
 
 _BLOCK = 256
+"""Points at a time. It bounds the memory, and changes no result."""
 
 
 def morphology_features(shape: Shape, surface: Surface) -> dict[str, float]:

@@ -18,6 +18,7 @@ LEVELS = 16
 _FULL_SCALE = 2400.0
 """The Sobel response that takes the top grey level. The kernel's weights add up to 4, so it is a step of 600 HU."""
 _MERIDIANS = np.arange(4) * np.pi / 4
+"""The paper's four oblique planes, which we take to lie 45 degrees apart around the body's long axis."""
 
 
 def texture_features(shape: Shape) -> dict[str, float]:

@@ -7,6 +7,7 @@ from lungcad.nodule.measure.shape import Shape
 from lungcad.numeric.morphology import IN_SLICE
 
 _AIR_HU = -750.0
+"""Our choice: below ground glass, with room for the blur of the wall."""
 _LEAST_CAVITY_MM = 4.0
 """A narrower lucency is a bronchus or a bubble."""
 

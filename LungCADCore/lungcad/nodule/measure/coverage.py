@@ -3,6 +3,7 @@
 import numpy as np
 
 from lungcad.nodule.outline.drawing import Outline
+from lungcad.nodule.outline.partial_volume import THIN_MM
 from lungcad.scan import Scan
 
 _LEAST_FILL = 0.75
@@ -12,7 +13,9 @@ _THICKEST_UNSTATED_MM = 5.0
 _THIN_ENOUGH_MM = 3.0
 """Thicker slices measure only a nodule whose diameter is at least 2.5 times their excess over this."""
 _THICKEST_FOR_TYPE_MM = 5.0
+"""The thickest slices that the outline network and the type's model were made for."""
 _CROPPED_MM = 10.0
+"""Our choice: an image that is at most this much longer than the nodule was cropped to it."""
 
 
 def slice_mm(scan: Scan) -> float:
@@ -26,6 +29,16 @@ def shows_type(thickness_mm: float) -> bool:
     In thicker ones, the sloping cap of a solid nodule looks like ground glass, and a core is averaged away in it.
     """
     return round(thickness_mm, 1) <= _THICKEST_FOR_TYPE_MM
+
+
+def least_volume_mm3(scan: Scan, volume_mm3: float) -> float | None:
+    """The least tissue that an outline of this volume may hold, where the slices are too thick for it to be corrected.
+
+    An outline takes in every slice that the nodule shows in, so it is up to one slice taller than the nodule.
+    """
+    if round(scan.grid.spacing_mm[0], 2) <= THIN_MM[0]:
+        return None
+    return float(volume_mm3 / (1 + slice_mm(scan) / np.cbrt(6 / np.pi * volume_mm3)))
 
 
 def why_not_covered(scan: Scan, outline: Outline, diameter_mm: float) -> str | None:

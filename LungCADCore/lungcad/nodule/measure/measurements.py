@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from lungcad.nodule.features.appearance import SOLID_HU
 from lungcad.nodule.measure.cavity import cavity_mm
-from lungcad.nodule.measure.coverage import shows_type, why_not_covered
+from lungcad.nodule.measure.coverage import least_volume_mm3, shows_type, why_not_covered
 from lungcad.nodule.measure.description import Description, body_sections
 from lungcad.nodule.measure.diameters import PlaneChoice, diameters_in
 from lungcad.nodule.measure.shape import shape_of
@@ -21,6 +21,8 @@ _VESSEL_MM = 1.8
 """What is dense but narrower than this is taken for a vessel, and not for a solid part."""
 _RIM_MM = 1.5
 """How far beside solid tissue its own blur reaches within a slice."""
+_HAZE_OVER_LUNG_HU = 100.0
+"""How far ground glass stands out from the lung, at the least. In LIDC-IDRI's part-solid nodules it is over 160."""
 _LEAST_HAZE = 0.1
 """The share of a part-solid nodule's widest slice that is ground glass, at the least."""
 _PLAIN_HAZE, _BORDERLINE = 0.22, -1.0
@@ -39,8 +41,8 @@ def measure(
     """
     scan, outline, shape = description.scan, description.outline, description.shape
     plane = plane or description.plane
-    diameters, present = diameters_in(description.sections, plane), traits.present(description.features)
-    nodule_type, solid = _type(description, traits.log_odds(description.features)["subsolid"])
+    diameters, log_odds = diameters_in(description.sections, plane), traits.log_odds(description.features)
+    nodule_type, solid = _type(description, log_odds["subsolid"])
     solid_mm3, solid_diameters = shape.volume_mm3 * (nodule_type == "solid"), None
     if solid is not None:
         solid_mm3 = np.count_nonzero(solid) * scan.grid.voxel_mm3
@@ -55,10 +57,11 @@ def measure(
         nodule_type=nodule_type,
         solid_volume_mm3=float(solid_mm3) if covered else None,
         solid_diameters=solid_diameters,
-        spiculated=present["spiculated"],
-        calcified=present["calcified"],
-        spiculation_sure=covered and traits.is_sure_of_spiculation(description.features, diameters.long.length_mm),
+        spiculated=log_odds["spiculated"] > 0,
+        calcified=log_odds["calcified"] > 0,
+        spiculation_sure=covered and traits.is_sure_of_spiculation(log_odds["spiculated"], diameters.long.length_mm),
         cavity_mm=cavity_mm(shape),
+        least_volume_mm3=least_volume_mm3(scan, shape.volume_mm3) if covered else None,
     )
     return measurements, solid
 
@@ -73,7 +76,7 @@ def _type(description: Description, subsolid: float) -> tuple[NoduleType, np.nda
     solid = _solid_part(description) if subsolid > _BORDERLINE else None
     if solid is None:
         return "ground glass" if subsolid > 0 else "solid", None
-    haze = _haze_share(description.outline.mask, solid, description.scan.grid.spacing_mm[1:])
+    haze = _haze_share(description, solid)
     is_hazy = shows_type(description.shape.slice_mm) and haze >= (_LEAST_HAZE if subsolid > 0 else _PLAIN_HAZE)
     return ("part-solid", solid) if is_hazy else ("solid", None)
 
@@ -91,10 +94,17 @@ def _solid_part(description: Description) -> np.ndarray | None:
     return solid if solid.any() else None
 
 
-def _haze_share(mask: np.ndarray, solid: np.ndarray, pixel_mm: np.ndarray) -> float:
-    """The share of the widest slice that lies beyond the blur of solid tissue in it or in the slices beside it."""
+def _haze_share(description: Description, solid: np.ndarray) -> float:
+    """The share of the widest slice that lies beyond the blur of solid tissue in it or in the slices beside it.
+
+    It is 0 if that is plain lung, which a loose outline takes in.
+    """
+    scan, mask = description.scan, description.outline.mask
     widest = int(mask.sum(axis=(1, 2)).argmax())
     shadow = ndimage.binary_fill_holes(solid[max(widest - 1, 0) : widest + 2].any(axis=0))
     if not shadow.any():
         return 1.0
-    return float(np.mean(ndimage.distance_transform_edt(~shadow, pixel_mm)[mask[widest]] > _RIM_MM))
+    beyond = mask[widest] & (ndimage.distance_transform_edt(~shadow, scan.grid.spacing_mm[1:]) > _RIM_MM)
+    hu = scan.array[description.outline.region][widest][beyond]
+    is_haze = len(hu) and np.median(hu) >= description.features["lung_median"] + _HAZE_OVER_LUNG_HU
+    return float(len(hu) / np.count_nonzero(mask[widest])) if is_haze else 0.0

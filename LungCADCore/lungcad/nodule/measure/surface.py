@@ -9,6 +9,7 @@ from lungcad.numeric.interpolation import interpolate, rays
 from lungcad.numeric.masks import framed
 
 MAP_ROWS, MAP_COLUMNS = 32, 64
+"""Steps of 5.6 degrees, which are about a pixel on a nodule of 15 mm."""
 
 _POLAR, _AZIMUTH = np.meshgrid(
     (np.arange(MAP_ROWS) + 0.5) * np.pi / MAP_ROWS,

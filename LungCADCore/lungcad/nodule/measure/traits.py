@@ -29,12 +29,9 @@ class TraitModel:
         values = self.weights @ [features[name] for name in self.features] + self.biases
         return dict(zip(TRAITS, values.tolist(), strict=True))
 
-    def present(self, features: Mapping[str, float]) -> dict[str, bool]:
-        return {trait: value > 0 for trait, value in self.log_odds(features).items()}
-
-    def is_sure_of_spiculation(self, features: Mapping[str, float], long_mm: float) -> bool:
+    def is_sure_of_spiculation(self, log_odds: float, long_mm: float) -> bool:
         low, high = self.doubtful_spiculation
-        return long_mm >= SURE_FROM_MM and not low <= self.log_odds(features)["spiculated"] <= high
+        return long_mm >= SURE_FROM_MM and not low <= log_odds <= high
 
     def save(self, path: Path, about: Mapping[str, object]) -> None:
         arrays = {"weights": self.weights, "biases": self.biases, "doubtful_spiculation": self.doubtful_spiculation}

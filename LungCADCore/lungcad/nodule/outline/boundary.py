@@ -28,7 +28,9 @@ REACH_MM = 4.0
 SURE = 3.0
 """A presence, as log odds, that leaves no need to look further."""
 _MAX_LOOKS = 7
+"""Our choice. It ends a search that swings between two objects; the quickest takes three."""
 _MIRRORS = ((), (0, 1), (0, 2))
+"""The axes that successive looks flip, so that their errors differ and average out."""
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from scipy import ndimage
 from scipy.special import expit
 
 from lungcad.nodule.request import ContourWeights
+from lungcad.nodule.result import Doubt
 from lungcad.nodule.voi import Voi
 from lungcad.numeric.masks import framed
 from lungcad.numeric.resampling import resample
@@ -44,6 +45,8 @@ class Start:
     """The lung mask."""
     learned: np.ndarray | float = 0.0
     """The network's log odds of being inside."""
+    doubts: tuple[Doubt, ...] = ()
+    """Whether it starts on a nodule at all."""
 
     @cached_property
     def edge_force(self) -> np.ndarray:

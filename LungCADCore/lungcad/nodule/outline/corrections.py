@@ -7,6 +7,7 @@ from lungcad.errors import InputError
 from lungcad.nodule.outline.contour import OUTSIDE, field_at
 from lungcad.nodule.outline.hint import MAX_HINT_MM
 from lungcad.nodule.outline.lung_mask import chest_wall
+from lungcad.nodule.outline.waist import find_waist
 from lungcad.nodule.request import Corrections
 from lungcad.nodule.voi import Voi, cut_to_fit, position_of
 from lungcad.numeric.masks import bounding_box
@@ -31,14 +32,15 @@ def corrected(scan: Scan, voi: Voi, field: np.ndarray, corrections: Corrections)
         raise InputError(f"This correction would make the outline more than {MAX_HINT_MM:.0f} mm across.")
     margin_mm = max(offset_mm, 0) + _MAX_INCLUDE_MM
     wide = cut_to_fit(scan, span_pos.min(axis=0) - margin_mm, span_pos.max(axis=0) + margin_mm)
-    field = field_at(voi, field, wide.axes_pos)
+    waist, field = find_waist(voi, field > 0), field_at(voi, field, wide.axes_pos)
     wall = chest_wall(wide, field > 0) if offset_mm > 0 or corrections.include else np.zeros(field.shape, bool)
     if offset_mm and (field > 0).any():
         field = np.where(wall, OUTSIDE, _resized(wide, field, offset_mm))
     for point_pos in included_pos:
         field = _including(wide, field, point_pos, wall)
-    for point in corrections.exclude:
-        field = _excluding(wide, field, position_of(scan, point))
+    for point_pos in position_of(scan, np.reshape(corrections.exclude, (-1, 3))):
+        part = waist.part_at(wide, point_pos) if waist else None
+        field = _excluding(wide, field, point_pos) if part is None else np.where(part, OUTSIDE, field)
     labels, count = ndimage.label(field > 0, ALL_NEIGHBOURS)
     if count > 1:  # an exclusion cut a piece off
         kept = [0, int(np.bincount(labels.ravel())[1:].argmax()) + 1]

@@ -13,8 +13,10 @@ from lungcad.nodule.outline.corrections import corrected
 from lungcad.nodule.outline.hint import Hint
 from lungcad.nodule.outline.lung_mask import AERATED_HU, local_lung_mask
 from lungcad.nodule.outline.partial_volume import MARGIN_MM, true_to_volume
-from lungcad.nodule.outline.plausibility import border_warnings, is_plausible, lung_share
+from lungcad.nodule.outline.plausibility import border_doubts, is_plausible, lung_share, presence_doubts
+from lungcad.nodule.outline.waist import find_waist
 from lungcad.nodule.request import Box, ContourWeights, Corrections, Line
+from lungcad.nodule.result import Doubt
 from lungcad.nodule.voi import Voi, check_surroundings, cut_to_fit, position_of
 from lungcad.numeric.masks import bounding_box, largest_object
 from lungcad.numeric.regions import object_nearest
@@ -41,8 +43,8 @@ class Outline:
 
     mask: np.ndarray
     region: tuple[slice, ...]
-    warnings: tuple[str, ...] = ()
-    """What the reader should know of how it was drawn."""
+    doubts: tuple[Doubt, ...] = ()
+    """What the reader must check in it."""
 
     def whole(self, shape: tuple[int, ...]) -> np.ndarray:
         """The mask on the whole scan, which has this shape."""
@@ -73,14 +75,16 @@ def draw_outline(
         raise InputError("The click lies outside the VOI box. Move the box or remove it.")
     click_pos = position_of(scan, click)
     check_surroundings(scan, click_pos)
-    doubts: tuple[str, ...] = ()
     if drawn:
         voi, field, doubts = _hinted_contour(scan, click_pos, weights, model, drawn)
     else:
         start = clicked_start(scan, click_pos, weights, model, insist=bool(corrections.include))
-        voi, field = start.voi, evolve(start, weights)
+        voi, field, doubts = start.voi, evolve(start, weights), start.doubts
     outline = finished_outline(scan, voi, field, weights, corrections, box)
-    return replace(outline, warnings=doubts + outline.warnings)
+    doubts += outline.doubts
+    if drawn or corrections.include:  # the reader has said that this is one lesion
+        doubts = tuple(doubt for doubt in doubts if doubt.kind == "border")
+    return replace(outline, doubts=doubts)
 
 
 def finished_outline(
@@ -97,7 +101,8 @@ def finished_outline(
     outline = _on_scan(scan, voi, field, box)
     if outline is None or not _is_outline(scan, outline):
         raise OutlineError(_NO_OUTLINE)
-    return replace(outline, warnings=border_warnings(voi, (field > 0) & _box_on(voi, box)))
+    waist, doubts = find_waist(voi, field > 0), border_doubts(voi, (field > 0) & _box_on(voi, box))
+    return replace(outline, doubts=(*doubts, waist.doubt(voi)) if waist else doubts)
 
 
 def clicked_start(
@@ -114,16 +119,17 @@ def clicked_start(
 
 def _hinted_contour(
     scan: Scan, click_pos: np.ndarray, weights: ContourWeights, model: BoundaryModel, drawn: Box | Line
-) -> tuple[Voi, np.ndarray, tuple[str, ...]]:
-    """The method's own contour where it finds the lesion, and else the hint's ellipsoid with a warning."""
+) -> tuple[Voi, np.ndarray, tuple[Doubt, ...]]:
+    """The method's own contour where it finds the lesion, and else the hint's ellipsoid with a doubt."""
     box, hint = drawn if isinstance(drawn, Box) else None, Hint.of(scan, drawn)
     name = type(drawn).__name__.lower()
     with suppress(OutlineError):
-        doubts: tuple[str, ...] = ()
+        doubts: tuple[Doubt, ...] = ()
         if weights.learned:
             boundary, is_doubtful = _hinted_boundary(scan, click_pos, model, hint)
             start = _learned_start(scan, boundary, weights)
-            doubts = (f"The outline is much smaller than the {name}. Check it.",) if is_doubtful else ()
+            if is_doubtful:
+                doubts = (Doubt("border", f"The outline is much smaller than the {name}. Check it."),)
         else:
             start = _paper_start(scan, click_pos, box)
         voi, field = start.voi, evolve(start, weights)
@@ -133,8 +139,8 @@ def _hinted_contour(
     voi = cut_to_fit(scan, hint.center_pos - radii_mm - MARGIN_MM, hint.center_pos + radii_mm + MARGIN_MM)
     inside = (replace(hint, radii_mm=radii_mm).depth(voi.axes_pos) > 0) & voi.in_scan
     dense = largest_object(inside & (voi.hu > AERATED_HU))
-    warning = f"LungCAD found no edge here, so the outline follows the {name}. Check it."
-    return voi, np.where(dense if dense.sum() > inside.sum() / 4 else inside, 1.0, -1.0), (warning,)
+    doubt = Doubt("border", f"LungCAD found no edge here, so the outline follows the {name}. Check it.")
+    return voi, np.where(dense if dense.sum() > inside.sum() / 4 else inside, 1.0, -1.0), (doubt,)
 
 
 def _hinted_boundary(scan: Scan, click_pos: np.ndarray, model: BoundaryModel, hint: Hint) -> tuple[Boundary, bool]:
@@ -169,7 +175,7 @@ def _learned_start(scan: Scan, boundary: Boundary, weights: ContourWeights) -> S
     log_odds = boundary.at(voi.axes_pos)
     start = object_nearest(log_odds > 0, voi.to_index(boundary.middle_pos))
     allowed = local_lung_mask(voi) if weights.mask else np.ones_like(start)
-    return Start(voi, start, allowed, log_odds)
+    return Start(voi, start, allowed, log_odds, presence_doubts(boundary))
 
 
 def _paper_start(scan: Scan, click_pos: np.ndarray, box: Box | None) -> Start:

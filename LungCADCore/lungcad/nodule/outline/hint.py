@@ -13,6 +13,7 @@ from lungcad.scan import Scan
 MAX_HINT_MM = 200.0
 """Room for a loose box around a mass of 150 mm."""
 _LEAST_RADIUS_MM = 1.5
+"""That of the smallest nodule."""
 _BEYOND_LINE = 1.2
 """A lesion is often longer than the line across one of its sections, so the view leaves room."""
 

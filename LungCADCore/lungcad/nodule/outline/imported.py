@@ -14,13 +14,17 @@ from lungcad.scan import Grid, Scan
 from lungcad.scan.labels import as_labels, labels_on_grid
 
 MAX_IMPORTED_MM = 150.0
+"""The largest mass that a box or a line is made for."""
 _GAP_MM = 2.0
 """Pieces with a narrower gap between them are one nodule."""
 _SPECK_MM3, _SPECK_VOXELS = 14.0, 2
 """A ball of 3 mm, the least that counts as a nodule; or a slip of the brush where voxels are large."""
 _MAX_PIECES = 200
+"""Our choice. More are a mask of vessels or of noise."""
 _BESIDE_MM = 8.0
+"""Our choice of how far around an outline the lung is sampled."""
 _AIR_HU, _DENSEST_LUNG_HU = -920.0, -650.0
+"""Our choices: a lesion is denser than the first, and needs no contrast to its surroundings above the second."""
 _LEAST_CONTRAST_HU = 40.0
 """The faintest ground glass that LIDC-IDRI's readers outlined stands out by more."""
 

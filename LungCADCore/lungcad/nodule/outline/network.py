@@ -13,8 +13,11 @@ from lungcad.numeric.convolution import convolve, prepare_kernel
 from lungcad.numeric.products import product
 
 VIEW = 32
+"""Voxels a side: our choice, small enough for several looks in one click."""
 CHANNELS = 13
+"""The eight voxels of a cell, the centre's mark, two scales and two hints: see `network_input`."""
 WINDOW_HU = (-1100.0, 400.0)
+"""From below air to where most of the 3D training volumes are clipped."""
 
 _HALF = VIEW // 2
 _OFFSETS = np.indices((_HALF,) * 3) - (_HALF - 1) / 2

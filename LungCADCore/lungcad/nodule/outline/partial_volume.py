@@ -21,9 +21,10 @@ MARGIN_MM = _BLUR_REACH_MM + 1.5
 """How much lung the VOI must hold around the nodule."""
 _SOFT_TISSUE_HU = 35.0
 """The density assumed for a solid nodule whose core is too small to reach its true value."""
-_THIN_MM = (1.5, 2.0)
+THIN_MM = (1.5, 2.0)
 """The slice steps between which the correction fades out."""
 _RAYS = 160
+"""Our choice: about 16 degrees apart, which is a pixel on a nodule of 5 mm."""
 _HEIGHTS = np.linspace(-1, 1, 2 * _RAYS + 1)[1::2]
 _TURNS = np.arange(_RAYS) * np.pi * (3 - np.sqrt(5))
 _DIRECTIONS = np.stack([_HEIGHTS, *(np.sqrt(1 - _HEIGHTS**2) * f(_TURNS) for f in (np.sin, np.cos))])
@@ -32,7 +33,7 @@ _DIRECTIONS = np.stack([_HEIGHTS, *(np.sqrt(1 - _HEIGHTS**2) * f(_TURNS) for f i
 
 def true_to_volume(scan: Scan, voi: Voi, field: np.ndarray) -> np.ndarray:
     """The field with its zero level moved to enclose the corrected volume."""
-    if scan.grid.spacing_mm[0] >= _THIN_MM[1] or not voi.in_scan[grown(field > 0)].all():
+    if scan.grid.spacing_mm[0] >= THIN_MM[1] or not voi.in_scan[grown(field > 0)].all():
         return field
     on_scan, voxel_mm3 = field_on_scan(scan, voi, field)[0], scan.grid.voxel_mm3
     outlined = np.count_nonzero(on_scan > 0)
@@ -63,7 +64,7 @@ def _corrected_volume_mm3(voi: Voi, field: np.ndarray, outlined_mm3: float, slic
     filled = (hu - lung_hu) / max(tissue_hu - lung_hu, 1) * (beyond_mm < _BLUR_REACH_MM)
     low, ratio, high = percentiles(np.cbrt(3 * step_mm * filled @ radii_mm**2) / edges_mm, [25, 50, 75])
     trust = (
-        np.interp(slice_step_mm, _THIN_MM, [1, 0])
+        np.interp(slice_step_mm, THIN_MM, [1, 0])
         * np.interp(core_hu, [-280, -170, 200, 300], [0, 1, 1, 0])  # neither ground glass nor calcium
         * np.interp(core_hu - percentiles(hu[deep], 10), [200, 350], [1, 0])  # no cavity
         * np.interp(lung_hu, [-650, -550], [1, 0])  # mostly in lung

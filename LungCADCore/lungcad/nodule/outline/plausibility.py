@@ -5,6 +5,7 @@ import numpy as np
 from lungcad.nodule.outline.boundary import SURE, Boundary
 from lungcad.nodule.outline.lung_mask import AERATED_HU
 from lungcad.nodule.outline.network import WINDOW_HU
+from lungcad.nodule.result import Doubt
 from lungcad.nodule.voi import Voi, sample_hu
 from lungcad.numeric.regions import grown
 from lungcad.scan import Scan
@@ -14,6 +15,8 @@ _BURIED_MM, _LEAST_PRESENCE = (12.0, 20.0), (-1.0, SURE)
 
 A doubtful lump that is large and half buried is mostly the aorta, or a piece of a mass. The reader's box settles it.
 """
+_FIRM_PRESENCE = 2.0
+"""99 in 100 nodules that three readers marked have higher log odds. The vessels that get an outline have -1 to 1.5."""
 _MIN_LUNG_SHARE = 0.1
 """At least this much of what surrounds a lung nodule is aerated. A lump in the chest wall is none."""
 _TISSUE_HU = -150.0
@@ -40,17 +43,25 @@ def lung_share(scan: Scan, boundary: Boundary) -> float:
     return float(np.mean(sample_hu(scan, axes_pos, WINDOW_HU)[shell] < AERATED_HU)) if shell.any() else 0.0
 
 
-def border_warnings(voi: Voi, inside: np.ndarray) -> tuple[str, ...]:
-    """A sentence if much of the outline runs through soft tissue, where CT shows no edge."""
+def presence_doubts(boundary: Boundary) -> tuple[Doubt, ...]:
+    """A doubt if the network only half believes in the nodule."""
+    if boundary.presence >= _FIRM_PRESENCE:
+        return ()
+    return (Doubt("vessel", "It may be a vessel or other normal tissue, and no nodule. Check it."),)
+
+
+def border_doubts(voi: Voi, inside: np.ndarray) -> tuple[Doubt, ...]:
+    """A doubt if much of the outline runs through soft tissue, where CT shows no edge."""
     touches = voi.hu[_shell(inside, 1) & voi.in_scan] > _TISSUE_HU
     share = touches.sum() / max(len(touches), 1)
     is_wide = touches.sum() * voi.voxel_mm**2 >= _GUESSED_MM2 and share >= 0.1
     if not is_wide and share < _BURIED_SHARE:
         return ()
-    return (
+    text = (
         f"About {round(10 * share) * 10}% of the outline borders the mediastinum, the chest wall or other soft "
-        "tissue, where it is a guess. Check it there.",
+        "tissue, where it is a guess. Check it there."
     )
+    return (Doubt("border", text),)
 
 
 def _shell(inside: np.ndarray, voxels: int) -> np.ndarray:

@@ -25,7 +25,9 @@ OWN_MODEL_MEANING = (
     "and it means no more than those labels do."
 )
 _MAX_REASONS = 4
+"""Our choice of how many a reader takes in."""
 _MIN_EFFECT = 0.15
+"""In log odds. A smaller effect moves a score by under 0.04."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -32,6 +32,7 @@ _WORTH_A_CLICK = -1.0
 _MAX_FRUITLESS_CLICKS = 30
 """The clicks go from the likeliest spot down, and end when so many in a row have found nothing to show."""
 _STEPS = 100
+"""Progress is told in per cent."""
 
 
 @dataclass(frozen=True)

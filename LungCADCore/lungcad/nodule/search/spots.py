@@ -23,7 +23,9 @@ _LINES = np.array([step for step in _STEPS if step @ step in (5, 6, 8) and tuple
 """Half of the 60 steps that are 2.2 to 2.8 voxels long."""
 _CHUNK = 1 << 16
 _MARGIN_MM = 12.0
+"""Our choice of room around the lungs, for nodules on the pleura that their mask leaves out."""
 _FINEST_MM = 1.25
+"""The finest voxels of the search. A nodule of 4 mm spans three."""
 _LEAST_HU = 12
 """Less contrast than this is noise, even after the blur."""
 _FAINT_HU = 50

@@ -4,9 +4,13 @@ from lungcad.errors import InputError
 from lungcad.scan import Scan
 
 SUITABLE_SLICE_MM = 3.0
+"""Few of the training nodules have thicker slices."""
 _MAX_SLICE_MM = 5.0
+"""The thickest slices that the outline network was made for."""
 _MIN_LENGTH_MM = 15.0
+"""Our choice: a thinner slab does not show whether a spot is a vessel that runs on."""
 _ROUNDING_MM = 0.05
+"""A spacing that is computed from slice positions is seldom exact."""
 _INSTEAD = "Search it by eye and click each nodule, or load a series of thin, contiguous slices."
 
 

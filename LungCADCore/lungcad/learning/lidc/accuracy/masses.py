@@ -17,7 +17,9 @@ from lungcad.numeric.masks import bounding_box, dice
 from lungcad.scan import Grid, Scan
 
 _LOOSE_MM = 5.0
+"""Our choice: the room that a hasty reader leaves on each side."""
 _LARGE_MM = 20.0
+"""Few LIDC-IDRI nodules are masses, so those from this size stand in for them."""
 
 
 def mass_table(volumes: Sequence[Rated], chests: Sequence[Chest], networks: Mapping[int | None, BoundaryModel]) -> str:

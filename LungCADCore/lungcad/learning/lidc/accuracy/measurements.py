@@ -10,17 +10,16 @@ from lungcad.learning.lidc.findings import Clicker
 from lungcad.learning.lidc.traits import RECIPES
 from lungcad.learning.markdown import table
 from lungcad.nodule.analysis import measure_nodule
-from lungcad.nodule.result import Measurements
+from lungcad.nodule.result import Measurements, Nodule
 from lungcad.numeric.masks import largest_object
 
-Measured = Sequence[tuple[Rated, Measurements]]
+Measured = Sequence[tuple[Rated, Nodule]]
 
 
 def measurement_tables(clickers: Sequence[Clicker], slabs: Sequence[Rated]) -> tuple[dict[str, str], dict[str, str]]:
     """The page's tables on sizes and traits, and the column of the first clicker, which is the default method."""
     found = [
-        [(n, ours.measurements) for n in slabs if (ours := clicker.analyze(n.scan, n.case.click(), n.fold))]
-        for clicker in clickers
+        [(n, ours) for n in slabs if (ours := clicker.analyze(n.scan, n.case.click(), n.fold))] for clicker in clickers
     ]
     consensus = {n: measure_nodule(n.scan, n.scan.grid.image(largest_object(n.consensus))).measurements for n in slabs}
     small = [(nodule, ours) for nodule, ours in found[0] if 4 <= (nodule.case.diameter_mm or 0) <= 10]
@@ -30,7 +29,8 @@ def measurement_tables(clickers: Sequence[Clicker], slabs: Sequence[Rated]) -> t
     return {"measurements": table(header, rows), "spiculation": _sure_calls(found[0])}, columns[0]
 
 
-def _agreement(measured: Measured, consensus: dict[Rated, Measurements]) -> dict[str, str]:
+def _agreement(found: Measured, consensus: dict[Rated, Measurements]) -> dict[str, str]:
+    measured = [(nodule, own.measurements) for nodule, own in found]
     ours, readers = np.array([[_numbers(own), _numbers(consensus[nodule])] for nodule, own in measured]).swapaxes(0, 1)
     differences = {
         "Long diameter less the readers' longest, mm": [
@@ -51,10 +51,14 @@ def _agreement(measured: Measured, consensus: dict[Rated, Measurements]) -> dict
     for name, pairs in calls.items():
         automatic, theirs = np.array(pairs).T
         cells[name] = f"{np.mean(automatic == theirs):.0%}, kappa {cohen_kappa_score(automatic, theirs):.2f}"
+    for name, of_type in (("outline", False), ("type", True)):
+        asked = [any(doubt.is_of_type == of_type for doubt in own.doubts) for _, own in found]
+        cells[f"Asked about the {name}"] = f"{np.mean(asked):.1%}"
     return cells
 
 
-def _sure_calls(measured: Measured) -> str:
+def _sure_calls(found: Measured) -> str:
+    measured = [(nodule, own.measurements) for nodule, own in found]
     sure = [own.spiculated == _readers_see(nodule, "spiculated") for nodule, own in measured if own.spiculation_sure]
     return f"{len(sure)} of these calls were sure, and the readers agree with {sum(sure)} of them."
 

@@ -13,7 +13,9 @@ from lungcad.numeric.masks import dice, marked_by_half
 from lungcad.numeric.regions import object_nearest
 
 _PAIRS = 2
-"""How many pairs of random clicks each nodule gets."""
+"""Of random clicks in each nodule."""
+_FOUND_DICE = 0.3
+"""Our choice: with this overlap, an outline is of the nodule and not of a neighbour."""
 _GROUPS: dict[str, Callable[[Rated], bool]] = {
     "Solid": lambda nodule: nodule.nodule_type == "solid",
     "Part-solid or ground glass": lambda nodule: nodule.nodule_type != "solid",
@@ -104,17 +106,21 @@ def _refusals(volumes: Sequence[Rated], clickers: Sequence[Clicker]) -> str:
         # Plain lung has only air-like neighbours, and the wall only soft tissue. A vessel is dense amid mostly air.
         places = {
             "1 to 3 mm beside the nodule: it is found": (away_mm >= 1) & (away_mm <= 3) & (hu < -500),
-            "On plain lung: refused": (away_mm > 10) & (ndimage.maximum_filter(hu, 3) < -700),
-            "On the chest wall or mediastinum: refused": (away_mm > 10) & (ndimage.minimum_filter(hu, 5) > -200),
-            "On a vessel: refused": (away_mm > 10) & (hu > -300) & (ndimage.uniform_filter(hu, 11) < -550),
+            "On plain lung: refused or asked": (away_mm > 10) & (ndimage.maximum_filter(hu, 3) < -700),
+            "On the chest wall or mediastinum: likewise": (away_mm > 10) & (ndimage.minimum_filter(hu, 5) > -200),
+            "On a vessel: likewise": (away_mm > 10) & (hu > -300) & (ndimage.uniform_filter(hu, 11) < -550),
         }
         for name, place in places.items():
             clicks.setdefault(name, []).extend((nodule, at) for at in rng.permutation(np.argwhere(place))[:3])
 
+    def is_right(clicker: Clicker, name: str, nodule: Rated, index: np.ndarray) -> bool:
+        outline = clicker.outline(nodule.scan, tuple(nodule.scan.grid.to_lps(index)), nodule.fold)
+        if name.endswith("found"):
+            return dice(whole(outline, nodule), nodule.consensus) > _FOUND_DICE
+        return outline is None or bool(outline.doubts)
+
     def share_right(clicker: Clicker, name: str) -> str:
-        masks = ((_mask(clicker, nodule, index), nodule.consensus) for nodule, index in clicks[name])
-        # A nodule counts as found if its Dice is over 0.3.
-        return f"{np.mean([not m.any() if name.endswith('refused') else dice(m, c) > 0.3 for m, c in masks]):.0%}"
+        return f"{np.mean([is_right(clicker, name, *click) for click in clicks[name]]):.0%}"
 
     rows = [[name, len(clicks[name]), *(share_right(clicker, name) for clicker in clickers)] for name in clicks]
     return table(["Click", "Clicks", "Default", "Paper's method"], rows)

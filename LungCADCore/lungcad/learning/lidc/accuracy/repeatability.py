@@ -30,8 +30,11 @@ from lungcad.nodule.result import Measurements
 from lungcad.progress import Progress
 
 _RESCANS = 6
+"""Of each nodule. They give 15 pairs."""
 _SMALL_MM = 15
+"""Lung-RADS's threshold for 4B. Below it, growth is what decides on work-up."""
 _GROWTH_MM = (1.0, 2.0, 3.0)
+"""Below, just above and well above Lung-RADS's 1.5 mm."""
 _SETTINGS = {
     "1.25 mm twice": (Protocol(THINNEST_MM), Protocol(THINNEST_MM)),
     "2.5 mm twice": (Protocol(THICKEST_MM), Protocol(THICKEST_MM)),

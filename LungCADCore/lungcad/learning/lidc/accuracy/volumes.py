@@ -10,6 +10,7 @@ from lungcad.learning.markdown import table
 from lungcad.scan import Grid, Scan
 
 DIAMETERS_MM = (4, 5, 6, 8, 10, 15, 25)
+"""The guidelines' thresholds, and some sizes between and beyond them."""
 SCANNERS = {
     "0.625 mm slices, sharp": ((0.625, 0.6, 0.6), 0.3),
     "1 mm slices": ((1.0, 0.7, 0.7), 0.5),
