@@ -6,7 +6,7 @@ from scipy import ndimage
 
 from lungcad import Scan, label_parenchyma
 from lungcad.export.parenchyma_text import parenchyma_text
-from lungcad.learning.parenchyma.shipped.lookalikes import with_cysts, with_metal, with_pneumothorax
+from lungcad.learning.parenchyma.shipped.lookalikes import lookalikes, with_cysts, with_metal, with_pneumothorax
 from lungcad.learning.parenchyma.shipped.steadiness import emphysema_mask
 from lungcad.parenchyma.analysis import measure_densitometry
 from lungcad.parenchyma.margin import measure_margin
@@ -102,6 +102,20 @@ def test_a_cystic_lung_has_no_emphysema_even_on_the_pleura(chest):
     sizes_mm = np.random.default_rng(0).uniform(8, 13, len(centres))
     scan, air = with_cysts(chest.scan, centres, sizes_mm, 0.5, chest.lungs == 1)
     assert np.mean(emphysema_mask(labelled(chest, scan))[air]) < 0.01
+
+
+def test_honeycombing_is_no_paraseptal_emphysema(chest):
+    some = chest.scan.crop(np.s_[2:3, :, :])
+    scan, air = dict(lookalikes(some, chest.lungs[2:3], np.random.default_rng(0)))["honeycombing"]
+    assert np.mean(emphysema_mask(labelled(chest, scan))[air]) < 0.03
+
+
+def test_a_large_scan_finds_its_anatomy_first_and_gets_the_same_labels(chest, monkeypatch):
+    overlapped = label_parenchyma(chest.scan)
+    monkeypatch.setattr("lungcad.parenchyma.analysis._OVERLAP_VOXELS", 0)
+    steps = []
+    result = label_parenchyma(chest.scan, progress=lambda done, _: steps.append(done))
+    assert np.array_equal(result.label_array, overlapped.label_array) and steps[0] == 0 and steps == sorted(steps)
 
 
 def test_streaks_are_no_emphysema_if_they_point_at_metal(chest):

@@ -1,4 +1,7 @@
-"""What air reads on a scan. It should be -1000 HU, but some archives hold scans that are 75 HU off."""
+"""What air reads on a scan. It should be -1000 HU, but some archives hold scans that are 75 HU off.
+
+The levels and counts are our choice, from the air of twelve chests, unless a comment gives another source.
+"""
 
 from collections.abc import Sequence
 
@@ -84,6 +87,7 @@ def _around_the_body(blocks: np.ndarray) -> float | None:
     if np.count_nonzero(usable) < _FEWEST_BLOCKS:
         return None
     level = _commonest(levels[usable])
+    # A block whose median is its minimum is over half clipped. With a third of them so, the level is not known.
     clipped = usable & (levels == blocks.min(axis=1)) & (levels < AIR_HU - 20)
     return None if np.count_nonzero(clipped) > np.count_nonzero(usable) / 3 else level
 
@@ -92,6 +96,7 @@ def _air_spaces(hu: np.ndarray, lung: np.ndarray, pixel_mm: float) -> tuple[np.n
     """Air that reaches the image's border, and air enclosed between the lungs, both well away from any tissue."""
     spaces, _ = ndimage.label((hu < _BODY_HU) & ~ndimage.maximum_filter(lung, 3))
     outside = np.isin(spaces, np.concatenate([spaces[0], spaces[-1], spaces[:, 0], spaces[:, -1]]))
+    # 2.5 mm from tissue, its blur is gone.
     clear = ndimage.minimum_filter(spaces > 0, 2 * round(2.5 / pixel_mm) + 1)
     between = np.zeros_like(lung)
     between[bounding_box(lung)] = True

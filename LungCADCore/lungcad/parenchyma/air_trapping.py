@@ -1,6 +1,7 @@
 """Air trapping on an expiratory scan, without the figures that this pair of scans would get wrong."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -63,7 +64,8 @@ def measure_air_trapping(
     if max(by_density, by_volume) < LEAST_CHANGE_PERCENT:
         withheld |= _LAA
         remarks += [_SHALLOW, _NO_DENSER] if after_hu <= before_hu else [_SHALLOW]
-    return tuple(replace(row, **dict.fromkeys(withheld)) for row in rows), (DEFINITION, *remarks)
+    blanks: dict[str, Any] = dict.fromkeys(withheld)
+    return tuple(replace(row, **blanks) for row in rows), (DEFINITION, *remarks)
 
 
 def _lost_to_coverage(inspiration: ParenchymaResult, expiration: NormalisedScan, is_mapped: bool) -> set[str]:
@@ -80,7 +82,7 @@ def _is_cut_off(grid: Grid, lungs: np.ndarray, has_volume: bool) -> bool:
     if not has_volume:
         return 1 in grid.shape
     areas = [np.count_nonzero(layer) for layer in grid.to_axial(lungs)]
-    return max(areas[0], areas[-1]) > _CUT_SHARE * max(areas)
+    return bool(max(areas[0], areas[-1]) > _CUT_SHARE * max(areas))
 
 
 def _lost_to_quality(inspiration: ParenchymaResult, expiration: NormalisedScan) -> set[str]:

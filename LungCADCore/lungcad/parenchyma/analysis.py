@@ -30,6 +30,8 @@ from lungcad.threads import side_by_side, threaded
 
 _STRIDE_MM, _LESION_STRIDE_MM = 2.9, 5.0
 """The most between windows. Where density draws the edges, texture may be sampled more coarsely."""
+_OVERLAP_VOXELS = 200 * 512 * 512
+"""In a larger scan the anatomy is found first, so that its working arrays are gone before the labels fill theirs."""
 
 
 class Painting:
@@ -115,7 +117,12 @@ class Painting:
             if stopped.is_set():
                 raise CancelledError
 
-        if threads == 1:
+        if self.label_array.size > _OVERLAP_VOXELS:
+            self._anatomy = (
+                chosen_anatomy(self._density, self._anatomy, self._own_lungs, lambda *_: progress(0, self.slice_count))
+                or False
+            )
+        if threads == 1 or isinstance(self._anatomy, Anatomy):
             paint_all()
             return self.result()
         _, anatomy = side_by_side(

@@ -1,4 +1,7 @@
-"""Bullae: spaces of plain air, at least 1 cm wide (Hansell et al. 2008, the Fleischner Society's glossary)."""
+"""Bullae: spaces of plain air, at least 1 cm wide (Hansell et al. 2008, the Fleischner Society's glossary).
+
+The other constants are our choice, on the training patches and planted bullae.
+"""
 
 import numpy as np
 from scipy import ndimage

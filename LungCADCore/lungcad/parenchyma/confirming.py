@@ -1,4 +1,7 @@
-"""Which of the draft's holes are real: those deeper than a streak, that go on in the next slice or are plain."""
+"""Which of the draft's holes are real: those deeper than a streak, that go on in the next slice or are plain.
+
+The constants are our choice, on twelve chests with and without planted holes.
+"""
 
 import numpy as np
 

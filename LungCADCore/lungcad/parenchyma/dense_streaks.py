@@ -1,12 +1,14 @@
 """The dark streaks that metal and undiluted contrast medium cast across a slice.
 
 They are straight, point at their source, and are darker than the lung on both sides, or than air itself.
+
+The constants are our choice, on real streaks from contrast medium and simulated ones from metal.
 """
 
 import numpy as np
 from scipy import ndimage
 
-from lungcad.numeric.morphology import Parts, dilate
+from lungcad.numeric.morphology import Parts
 from lungcad.parenchyma.density import EMPHYSEMA_HU
 from lungcad.parenchyma.lattice import Lattice
 
@@ -53,7 +55,7 @@ def find_dense_streaks(
         return streaks
     wide = Parts(lattice.opened(holes & (hu < EMPHYSEMA_HU), _WIDE_MM), lattice.neighbours)
     real = wide.select((wide.overlap(streaks) < _CROSSED_SHARE * wide.sizes) & (wide.mean(hu) > _BELOW_AIR_HU))
-    return dilate(streaks, _RIM_MM / cell_mm) & ~lattice.grown(real, _RIM_MM)
+    return lattice.grown(streaks, _RIM_MM) & ~lattice.grown(real, _RIM_MM)
 
 
 def _dark_lines(hu: np.ndarray, points: np.ndarray, source: np.ndarray, cell_mm: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -1,6 +1,8 @@
 """What needs the whole lung: airways and vessels are taken out, holes are joined across slices, and PSE is named.
 
 Cysts and streaks, which only look like emphysema, are left unclassified.
+
+The constants are our choice, on twelve chests.
 """
 
 from collections.abc import Callable
@@ -62,7 +64,7 @@ def finish(labeller: LesionLabeller, anatomy: Anatomy | None, labels: np.ndarray
 
     def relabel(cells: np.ndarray, which: Callable[[np.ndarray], np.ndarray], label: int, percent: int | None) -> int:
         """Give the label to the chosen voxels within some cells, and count them."""
-        count, marked = 0, cells.any(axis=(1, 2))
+        count, marked = 0, np.asarray(cells.any(axis=(1, 2)))
         for index, (layer, sure) in enumerate(zip(labels, confidence, strict=True)):
             if marked[lattice.layer_of(index)]:
                 chosen = lattice.spread_over_slice(cells, index) & which(layer)
@@ -79,13 +81,13 @@ def finish(labeller: LesionLabeller, anatomy: Anatomy | None, labels: np.ndarray
             labels, confidence, hu, labeller.haze_hu[box[1]] - HAZE_EDGE_HU, int(np.ceil(BORDER_MM / spacing_mm[0]))
         )
     if anatomy:
-        lumen, lobes = slicing.view(anatomy.airways)[box], lattice.sampled(slicing.view(anatomy.measured_lobes)[box])
+        lobes = lattice.sampled(slicing.view(anatomy.measured_lobes)[box])
         vessels, fissures = lattice.sampled(slicing.view(anatomy.vessels)[box]), where_lobes_meet(lobes)
-        by_bronchi = lattice.grown(lattice.sampled(lumen), _BARE_MM)
+        by_bronchi = lattice.grown(lattice.sampled(slicing.view(anatomy.airways)[box]), _BARE_MM)
         bundles = _bundles(lattice.sampled(labels) == OPACITY, vessels, cell_hu, by_bronchi, lattice)
         periphery = dilate(beside_lungs(sides > 0), _PERIPHERY_MM / lattice.spacing_mm[1:])
         relabel(bundles & ~periphery, lambda layer: layer == OPACITY, NOT_PARENCHYMA, 0)
-        _remove_airways(lumen, labels, confidence, spacing_mm)
+        _remove_airways(slicing.view(anatomy.airways)[box], labels, confidence, spacing_mm)
         air = lattice.grown(holes() & (cell_hu < EMPHYSEMA_HU), 2 * CELL_MM)
         relabel((by_bronchi | lattice.grown(fissures, _BARE_MM)) & ~air, is_emphysema, NL, UNSURE_PERCENT)
         pleura |= fissures
@@ -115,9 +117,11 @@ def _remove_airways(lumen: np.ndarray, labels: np.ndarray, confidence: np.ndarra
     """The traced bronchi and their walls are not parenchyma. A mass keeps what lies around its bronchi."""
     if lumen.any():
         box = bounding_box(lumen, np.ceil(_AIRWAY_WALL_MM / spacing_mm).astype(int))
-        lumen, labels = lumen[box], labels[box]
-        airways = (labels > 0) & (lumen | (grown(lumen, _AIRWAY_WALL_MM, spacing_mm) & (labels != OPACITY)))
-        labels[airways], confidence[box][airways] = NOT_PARENCHYMA, 0
+        lumen = lumen[box].copy()  # which frees the array of the whole scan
+        walls = grown(lumen, _AIRWAY_WALL_MM, spacing_mm)
+        for air, wall, layer, sure in zip(lumen, walls, labels[box], confidence[box], strict=True):
+            airways = (layer > 0) & (air | (wall & (layer != OPACITY)))
+            layer[airways], sure[airways] = NOT_PARENCHYMA, 0
 
 
 def _cap_opacities(labels: np.ndarray, confidence: np.ndarray, hu: np.ndarray, haze_hu: np.ndarray, reach: int) -> None:

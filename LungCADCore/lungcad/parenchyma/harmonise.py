@@ -1,4 +1,7 @@
-"""Bringing a scan to the training patches' air value, sharpness, noise and pixel size, from the image alone."""
+"""Bringing a scan to the training patches' air value, sharpness, noise and pixel size, from the image alone.
+
+The constants are our choice, unless a comment gives another source.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -112,6 +115,7 @@ class Harmoniser:
 
 def fine_noise(hu: np.ndarray, lung: np.ndarray) -> float:
     """A robust SD of the difference between lung pixels and the mean of their 3 x 3 neighbourhood."""
+    # Pixels beside a vessel, which rises 400 HU, are left out. 1.4826 turns a median deviation into a normal SD.
     calm = lung & (ndimage.maximum_filter(hu, 3) < np.median(hu[lung]) + 400)
     return 1.4826 * float(np.median(np.abs(hu - ndimage.uniform_filter(hu, 3))[calm])) if calm.any() else 0.0
 
@@ -119,6 +123,7 @@ def fine_noise(hu: np.ndarray, lung: np.ndarray) -> float:
 def feature_noise(hu: np.ndarray) -> float:
     """The noise of a harmonised image that gets through the features' first blur."""
     lung = hu < OUTSIDE_HU
+    # The blur's weights add up to 16.
     return fine_noise(blur(hu[None])[0] / 16, lung) if lung.any() else 0.0
 
 
@@ -144,6 +149,7 @@ def calibrate(images: np.ndarray, lungs: np.ndarray, pixel_mm: np.ndarray) -> tu
     mtf = modulation_transfer(np.concatenate(profiles))
     noise_hu = float(np.median([fine_noise(*part) for part in parts]))
     values = np.concatenate([hu[mask] for hu, mask in parts])
+    # A floor near air shows as a pile at the lowest value. Half of the lung at one value is a drawing, not a scan.
     clipped = 0.002 < np.mean(values == values.min()) < 0.5 and values.min() + offset_hu < -990
     harmoniser = Harmoniser(
         pixel_mm,

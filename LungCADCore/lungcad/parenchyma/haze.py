@@ -1,4 +1,7 @@
-"""The density from which lung is hazy: judged by the scan's own lung, as far as that is a fair reference."""
+"""The density from which lung is hazy: judged by the scan's own lung, as far as that is a fair reference.
+
+The constants are our choice, from the lungs of twelve chests.
+"""
 
 import numpy as np
 

@@ -3,6 +3,8 @@
 HU + 1000 is the tissue in a voxel, in thousandths. A hole is judged by its tissue over that of the lung around it,
 a ratio that the depth of the breath hardly changes. Confluent disease has no such lung around it, and is judged by
 the density mask's -950 HU.
+
+The constants are our choice, on the training patches and twelve chests.
 """
 
 from typing import NamedTuple

@@ -1,4 +1,7 @@
-"""One slice by the paper's method: each pixel gets the class of the texture in a window around it."""
+"""One slice by the paper's method: each pixel gets the class of the texture in a window around it.
+
+The rules for dense and unfamiliar tissue are our addition, and their constants our choice.
+"""
 
 import numpy as np
 
@@ -25,6 +28,7 @@ def surroundings(hu: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     solid = (hu > DENSE_HU) & spread(spread(inside, np.minimum), np.minimum)
     mesh = _reshaped(solid, np.maximum, np.minimum) & inside
     solid, mesh, lung = (mask.astype(np.float32) for mask in (solid, mesh, inside))
+    # Four 1-2-1 blurs make about a Gaussian of 4 pixels. Each multiplies by 16, which the last line takes out again.
     for step in (1, 2, 4, 4):
         solid, mesh, lung = blur(solid, step), blur(mesh, step), blur(lung, step)
     dense = np.maximum(solid / np.maximum(lung, 1), blur(mesh, 8) / np.maximum(blur(lung, 8), 1))

@@ -1,4 +1,7 @@
-"""The default labels of one slice: density gives each lesion's extent, and the texture around it its kind."""
+"""The default labels of one slice: density gives each lesion's extent, and the texture around it its kind.
+
+The constants are our choice, on the training patches and twelve chests.
+"""
 
 from threading import Lock
 

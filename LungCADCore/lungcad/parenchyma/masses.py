@@ -1,6 +1,8 @@
 """Masses and consolidation: inside the lung mask, but left out of densitometry.
 
 The published ranges of mean density, LAA-950 and Perc15 come from masks that hold vessels but no airless lung.
+
+The sizes are our choice.
 """
 
 import numpy as np

@@ -64,8 +64,9 @@ def measured(
 ) -> ParenchymaResult:
     """A result with all its numbers, and nothing yet about a model."""
     scan = density.slicing.scan
-    lobes = anatomy.measured_lobes if anatomy else None
-    numbers = RegionCounter(scan, density.lungs, labels, legend, density).lungs(lobes)
+    numbers = RegionCounter(scan, density.lungs, labels, legend, density).lungs(
+        anatomy.measured_lobes if anatomy else None
+    )
     empty = read_only(np.zeros(scan.grid.shape, np.uint8))
     withheld = (remarks.pleural_air(pleural_air, numbers.whole),) if pleural_air else ()
     return ParenchymaResult(

@@ -1,4 +1,7 @@
-"""What is too dense to be normal lung: ground glass and consolidation, or else a vessel, a wall or the border."""
+"""What is too dense to be normal lung: ground glass and consolidation, or else a vessel, a wall or the border.
+
+The constants are our choice, on twelve chests with and without planted lesions.
+"""
 
 from typing import NamedTuple
 

@@ -1,4 +1,7 @@
-"""Paraseptal emphysema: empty holes that lie along the pleura or a fissure, and bullae."""
+"""Paraseptal emphysema: empty holes that lie along the pleura or a fissure, and bullae.
+
+The constants are our choice, on the training patches and twelve chests.
+"""
 
 from typing import NamedTuple
 

@@ -1,4 +1,7 @@
-"""What no correction can undo: clipping, heavy noise, contrast medium, and slices that are thicker than they seem."""
+"""What no correction can undo: clipping, heavy noise, contrast medium, and slices that are thicker than they seem.
+
+The limits are our choice, from twelve chests and their simulated rescans.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -91,6 +94,7 @@ def _shared_grain(pair: np.ndarray, lung: np.ndarray, pixel_mm: np.ndarray) -> f
         return 0.0
     box = lung_box(lung, pixel_mm)
     pair, lung = pair[:, box[0], box[1]].astype(np.float32), lung[box]
+    # Free of vessels: no neighbour lies 150 HU above the lung.
     calm = lung & (ndimage.maximum_filter(pair.max(axis=0), 3) < np.median(pair[0][lung]) + 150)
     first, second = (pair - ndimage.uniform_filter(pair, (1, 3, 3)))[:, calm].astype(float)
     return float(np.sum(first * second) / (np.sqrt(np.sum(first**2) * np.sum(second**2)) + 1e-9))

@@ -1,4 +1,7 @@
-"""What a parenchyma result must say about its scan."""
+"""What a parenchyma result must say about its scan.
+
+The limits from which a remark is made are our choice.
+"""
 
 import numpy as np
 

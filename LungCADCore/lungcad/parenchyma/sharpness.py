@@ -2,6 +2,8 @@
 
 The pleura is a step of known shape in every chest, healthy or not. How the scan draws it gives the reconstruction's
 modulation transfer function (MTF), whatever the kernel is called and however noisy the scan is.
+
+The distances, levels and counts are our choice, unless a comment gives another source.
 """
 
 import numpy as np
@@ -42,6 +44,7 @@ def edge_profiles(hu: np.ndarray, near: np.ndarray, pixel_mm: np.ndarray) -> np.
     # A profile's area says where its edge lies, with far less noise than the place where it crosses one half.
     middle = np.abs(_ACROSS_MM) <= 2
     area = _normalised(sample(np.zeros(len(points))))[:, middle].mean(axis=1)
+    # The middle is 17 samples, or 4.25 mm, wide.
     profiles = _normalised(sample(np.nan_to_num(0.5 - area) * 4.25))
     return profiles[np.isfinite(profiles).all(axis=1)]
 
@@ -53,6 +56,7 @@ def modulation_transfer(profiles: np.ndarray) -> np.ndarray | None:
     # Motion and a pleura that slopes through the slice only ever blur, so the steepest edges show the kernel.
     steepness = (profiles * np.sign(_ACROSS_MM))[:, np.abs(_ACROSS_MM) <= 1.5].sum(axis=1)
     edge = np.median(profiles[steepness >= np.percentile(steepness, 60)], axis=0)
+    # The edge's slope is the line spread function. It is tapered to 0 from 3 to 5 mm, and its cosine transform taken.
     where = (_ACROSS_MM[1:] + _ACROSS_MM[:-1]) / 2
     line = np.diff(edge) * np.cos(np.pi / 2 * np.clip((np.abs(where) - 3) / 2, 0, 1)) ** 2
     return np.cos(2 * np.pi * FREQUENCIES[:, None] * where) @ line / line.sum()
@@ -60,6 +64,7 @@ def modulation_transfer(profiles: np.ndarray) -> np.ndarray | None:
 
 def matching_gain(mtf: np.ndarray) -> np.ndarray:
     """The filter, at `FREQUENCIES`, that brings a scan of this MTF to the training patches'."""
+    # The least MTF only keeps the division finite.
     mtf, floor = np.maximum(mtf, 0.03), _WIENER_FLOOR**2
     # Sharpening is damped where the scan kept almost no signal, since only noise would come back.
     damping = np.minimum((1 + floor / TRAINING_MTF**2) / (1 + floor / mtf**2), 1)
@@ -75,5 +80,6 @@ def _normalised(profiles: np.ndarray) -> np.ndarray:
     """Scaled from 0 to 1, or NaN unless the ends are even lung and even soft tissue."""
     lung, wall = profiles[:, _ACROSS_MM <= -3], profiles[:, _ACROSS_MM >= 3]
     low, high = lung.mean(axis=1, keepdims=True), wall.mean(axis=1, keepdims=True)
+    # Lung lies below -650 HU, and fat and muscle within 170 HU of water. A vessel or a rib makes an end uneven.
     clean = (low < -650) & (np.abs(high) < 170) & (np.ptp(lung, axis=1) + np.ptp(wall, axis=1) < 400)[:, None]
     return (profiles - low) / np.where(clean, high - low, np.nan)

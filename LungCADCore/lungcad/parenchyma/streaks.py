@@ -3,6 +3,8 @@
 A vessel that moves during the scan is drawn with bright arms, and with dark ones between them whose depth grows with
 its own brightness. Emphysema is no commoner beside vessels than away from them. So a lung whose holes crowd around its
 vessels has moved, and shows by how much.
+
+The constants are our choice, on twelve chests.
 """
 
 import numpy as np

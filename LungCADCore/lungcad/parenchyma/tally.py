@@ -34,6 +34,7 @@ class Histogram:
 
     @property
     def perc15_hu(self) -> float:
+        """The 15th percentile."""
         return float(_HU[np.searchsorted(np.cumsum(self.counts), 0.15 * self.voxels)])
 
     def percent_below(self, hu: float) -> float:

@@ -2,6 +2,8 @@
 
 The rays are lined up where they leave the air. Their median then shows what surrounds most of the space, and not the
 vessels that pass by.
+
+The counts and distances are our choice.
 """
 
 from typing import NamedTuple

@@ -1,4 +1,7 @@
-"""From features and labels to a model that paints."""
+"""From features and labels to a model that paints.
+
+Constants that are not named as the paper's are our choice.
+"""
 
 import warnings
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,7 @@
-"""What the shipped models take from a whole chest: windows all over its lungs, and windows on its structures."""
+"""What the shipped models take from a whole chest: windows all over its lungs, and windows on its structures.
+
+The counts and distances are our choice.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

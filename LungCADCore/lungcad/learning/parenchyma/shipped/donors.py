@@ -2,6 +2,8 @@
 
 The labellers drew normal patches in clear, peripheral lung, so a model would learn that vessels are disease. A donor is
 a window of a whole scan. Its structures are copied but its holes are not, so the patch keeps its class.
+
+The levels and blurs are our choice.
 """
 
 from collections.abc import Sequence

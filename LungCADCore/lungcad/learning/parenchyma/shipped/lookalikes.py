@@ -1,11 +1,14 @@
 """Air that is no emphysema, planted in an axial scan: pneumothorax, cysts and metal's streaks.
 
-Each function returns the new scan and the mask of what it planted. The sizes and densities are our choice.
+Each `with_` function returns the new scan and the mask of what it planted. The sizes and densities are our choice.
 """
+
+from collections.abc import Iterator
 
 import numpy as np
 from scipy import ndimage
 
+from lungcad.lungs import LEFT, RIGHT
 from lungcad.numeric.masks import bounding_box
 from lungcad.parenchyma.air import AIR_HU
 from lungcad.scan import Scan
@@ -15,10 +18,46 @@ _BLUR_MM = 0.5
 _SPACE_HU, _TISSUE_HU, _METAL_HU = -990, 30, 3071
 """Scatter lifts the air within a chest a little. Metal reads the top of the usual scale."""
 _PLEURA_MM = 0.2
+_METAL_MM = 12
+"""How far in front of the lung the metal lies, as a pacemaker does."""
 _VESSEL_HU = -650
 """Fine detail is noise, unless it lies beside a pixel above this."""
 _STREAK_HU, _STREAK_MM, _STREAKS = 200, 2.5, 7
 """The depth of metal's streaks, the SD of their width, and how many dark ones there are."""
+_PNEUMOTHORACES = {"film": (4, 30), "crescent": (8, 25), "collapse": (30, np.inf)}
+"""The gap and its reach, in mm."""
+_WALLED = {
+    "cysts": (8, (8, 20), 0.5, (6, np.inf)),
+    "cystic": (200, (5, 14), 0.4, (-1, np.inf)),
+    "cavities": (4, (12, 20), 4.0, (3, 8)),
+    "honeycombing": (600, (5, 10), 1.5, (0, 10)),
+}
+"""How many are tried, and in mm: the range of diameters, the wall, and the range of distances from the pleura."""
+
+
+def lookalikes(
+    scan: Scan, lungs: np.ndarray, rng: np.random.Generator
+) -> Iterator[tuple[str, tuple[Scan, np.ndarray]]]:
+    """Each kind's name, with a scan that has it and its mask. `lungs` is 1 in the right lung and 2 in the left."""
+    for name, sizes_mm in _PNEUMOTHORACES.items():
+        for side in (RIGHT, LEFT):
+            yield name, with_pneumothorax(scan, lungs == side, *sizes_mm)
+    middle, pixel_mm = len(lungs) // 2, scan.grid.spacing_mm[1:]
+    depths_mm = ndimage.distance_transform_edt(ndimage.binary_fill_holes(lungs[middle]), pixel_mm)
+    down, across = np.indices(depths_mm.shape) * pixel_mm[:, None, None]
+    for name, (count, diameters_mm, wall_mm, (nearest_mm, farthest_mm)) in _WALLED.items():
+        free_mm, centres, placed_mm = np.full(depths_mm.shape, np.inf), [], []
+        for radius_mm in rng.uniform(*diameters_mm, count) / 2:
+            fits = (depths_mm > radius_mm + nearest_mm) & (depths_mm < radius_mm + farthest_mm)
+            if len(places := np.argwhere(fits & (free_mm > radius_mm + wall_mm))):
+                row, column = rng.choice(places)
+                free_mm = np.minimum(free_mm, np.hypot(down - down[row, 0], across - across[0, column]) - radius_mm)
+                centres.append((middle, row, column))
+                placed_mm.append(2 * radius_mm)
+        yield name, with_cysts(scan, np.array(centres), np.array(placed_mm), wall_mm, lungs > 0)
+    rows, columns = np.nonzero(lungs[middle] == LEFT)
+    streaked, dark = with_metal(scan, (middle, rows.min() - round(_METAL_MM / pixel_mm[0]), int(columns.mean())), rng)
+    yield "metal", (streaked, dark & (lungs > 0))
 
 
 def with_pneumothorax(

@@ -1,4 +1,7 @@
-"""Lesions of known extent, and labelled patches, planted in the lungs of a real scan."""
+"""Lesions of known extent, and labelled patches, planted in the lungs of a real scan.
+
+The sizes and densities are our choice.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

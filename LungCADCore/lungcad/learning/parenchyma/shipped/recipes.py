@@ -1,4 +1,7 @@
-"""How each shipped model is made from the labelled patches."""
+"""How each shipped model is made from the labelled patches.
+
+The weights, the numbers of copies and their ranges are our choice. Only `tuning` is chosen by cross-validation.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace

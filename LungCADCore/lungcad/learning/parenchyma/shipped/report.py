@@ -60,6 +60,7 @@ def accuracy_page(patches: Patches, chests: Sequence[Chest], scans: Path) -> str
             ["Baseline", "Three classes", "Six classes"], ((n, f"{three[n]:.3f}", f"{six[n]:.3f}") for n in three)
         ),
         trapping_claimed=f"{accuracy['air-trapping']['real_patches_claimed']:.1%}",
+        **whole_scans.lookalike_figures(hosts),
         **_on_other_scanners(patches, held_out, model, slab, scans / "two_kernels"),
     )
 

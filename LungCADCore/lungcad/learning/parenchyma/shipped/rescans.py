@@ -1,4 +1,7 @@
-"""A real scan as other scanners would have made it, and with labelled patches planted in its lungs."""
+"""A real scan as other scanners would have made it, and with labelled patches planted in its lungs.
+
+The filters and the noise are our choice, and imitate no particular scanner.
+"""
 
 from collections.abc import Callable
 

@@ -1,10 +1,12 @@
 """The default labels of whole scans, as they are and with planted lesions. Each function gives rows of one table."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from lungcad.learning.parenchyma.shipped import rescans
+from lungcad.learning.parenchyma.shipped.lookalikes import lookalikes
 from lungcad.learning.parenchyma.shipped.patches import Patches
 from lungcad.learning.parenchyma.shipped.planting import LESIONS, plant_at_pleura, plant_lesions
 from lungcad.learning.parenchyma.shipped.steadiness import EMPHYSEMA, Row, emphysema_mask, emphysema_percent
@@ -60,6 +62,18 @@ def lesion_rows(hosts: Sequence[tuple[Scan, ParenchymaModel]], rounds: int) -> I
             lesion.name,
             *(f"{100 * right:.0f} / {100 * normal:.0f} / {ratio:.1f}" for right, normal, ratio in columns),
         )
+
+
+def lookalike_figures(hosts: Sequence[tuple[Scan, ParenchymaModel]]) -> dict[str, str]:
+    """For each kind of air that is no emphysema, the percent of it that is labelled emphysema, in each scan."""
+    percents: dict[str, list[str]] = defaultdict(list)
+    for scan, model in hosts:
+        counts: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2))
+        for kind, (planted, air) in lookalikes(scan, lung_labels(scan), np.random.default_rng(0)):
+            counts[kind] += emphysema_mask(label_parenchyma(planted, model=model))[air].sum(), air.sum()
+        for kind, (wrong, total) in counts.items():
+            percents[kind].append(f"{100 * wrong / total:.0f}")
+    return {kind: "/".join(values) for kind, values in percents.items()}
 
 
 def paraseptal_percent(slab: Scan, patches: Patches, model: ParenchymaModel | None = None) -> float:
