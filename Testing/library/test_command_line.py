@@ -95,6 +95,14 @@ def test_the_readers_type_decides_the_category(lungcad, scan):
     assert (nodule["type"], nodule["category"]) == ("ground glass", "2")
 
 
+@pytest.mark.parametrize(("answer", "status"), [("-", "provisional"), ("yes", "by rule")])
+def test_an_outline_in_the_chest_wall_has_no_volume_until_it_is_confirmed(lungcad, scan, answer, status):
+    options = "--box=-4,-99,-24:4,-91,-16 --context=screening --confirmed-type=solid --no-anatomy --out=out"
+    lungcad("nodule", scan, *options.split(), f"--confirmed-outline={answer}")
+    (nodule,) = read_results("out/nodules.json")["nodules"]
+    assert (nodule["category_status"], nodule["volume_mm3"] is None) == (status, answer == "-")
+
+
 @pytest.mark.parametrize("code_page", ["cp932", "cp1251"])
 def test_redirected_output_is_utf8_whatever_the_code_page(scan, tmp_path, monkeypatch, code_page):
     for name in ("stdout", "stderr"):

@@ -100,7 +100,7 @@ def test_a_thin_or_faint_rim_never_gives_a_firm_solid_nodule(core_mm, rim_mm, ri
     case = screened(scene(ball(core_mm / 2 + rim_mm), hu=rim_hu, others=ball(core_mm / 2), width_mm=50)[0])
     assessed = assess(case).findings[0]
     assert (assessed.verdict.missing, assessed.risk.range) == (("nodule_type",), None)
-    assert "may be part-solid" in report_text(case)
+    assert report_text(case).count("may be part-solid") == 1
     answered = made_cases.changed(case, type_override="solid")
     assert not assess(answered).verdict.provisional and "part-solid" not in report_text(answered)
 

@@ -56,6 +56,15 @@ def test_an_outline_with_a_waist_waits_until_it_is_confirmed_or_parted(host):
     assert reader.column("Category") == ["4A?"]
 
 
+def test_a_type_in_doubt_is_asked_beside_its_reason(host):
+    reader = Reader(host, host.add_scan(shapes.scene(shapes.ball(7), hu=-700, others=shapes.ball(5))[0]))
+    reader.click((0, 0, 0))
+    reader.press("screening")
+    assert reader.column("Category") == ["4A?"] and "rim of ground glass" in reader.text("noduleRule")
+    reader.press("askType_solid")
+    assert reader.column("Category") == ["4A"] and not reader.find("askType_solid").visible
+
+
 def test_the_outline_stays_inside_a_box_that_is_dragged(host, reader):
     before = host.nodes()
     reader.press("boxCheck")

@@ -20,7 +20,6 @@ _NAMES = {"screening": lung_rads.NAME, "incidental": fleischner.NAME}
 _NO_CONTEXT = Verdict(None, None, "Say whether this is screening or an incidental finding", missing=("context",))
 _NOT_COVERED = "The slices do not cover it: a firm category needs a CT that does."
 _TYPE_GUESSED = "The slices are too thick to tell solid tissue from ground glass, so its type is a guess."
-_TYPE_OPEN = "Its type is open until the reader gives it."
 _SMALL_MM = 10
 """Our choice: from this size, a nodule gets its own section of the report whatever its category."""
 _WORK_UP = ("4B", "4X", "Work-up")
@@ -29,7 +28,7 @@ _MOST_NAMES = 3
 """More nodules than this are counted in a note, and not named."""
 _UNCONFIRMED = "The software proposed it, and no reader has confirmed it."
 _UNKNOWN = {
-    "confirmed_outline": "Its size, volume and risk are open until the outline has been checked.",
+    "confirmed_outline": "Until the outline is confirmed, it has no sure size, and no volume or risk.",
     "dates": "The time since the prior scan is not known.",
     "prior_size": "Its size on the prior scan is not known, so it is classed as at baseline.",
     "prior_solid_part": "Whether its solid part has grown is not known.",
@@ -144,7 +143,7 @@ def _assess_finding(case: Case, census: Census, finding: Finding) -> FindingAsse
     past = history(case, finding)
     lesion = _lesion(finding, past)
     verdict = _verdict(case, census, finding, past, lesion)
-    notes = verdict.notes + finding_notes(census, finding, past, verdict)
+    notes = tuple(dict.fromkeys(verdict.notes + finding_notes(census, finding, past, verdict)))
     change = past.reference.label if past.reference else ""
     return FindingAssessment(finding, verdict, _risk(case, census, finding, lesion), past.growth, change, notes, past)
 
@@ -190,12 +189,13 @@ def _verdict(case: Case, census: Census, finding: Finding, past: History, lesion
             note = "It is classed as if there were no prior scan until the comparison is settled."
             verdict = verdict.noted(note, open_match)
         if _size_is_a_guess(finding):
-            verdict = replace(verdict, missing=(*verdict.missing, "confirmed_outline"))
+            verdict = _asking(verdict, "confirmed_outline", [one.text for one in finding.doubts if not one.is_of_type])
         verdict = replace(
             verdict, notes=(*verdict.notes, *(_UNKNOWN[key] for key in _UNKNOWN if key in verdict.missing))
         )
         if _type_is_a_guess(case, finding):
-            verdict = verdict.noted(_TYPE_OPEN if case.scan.shows_type else _TYPE_GUESSED, "nodule_type")
+            reasons = [one.text for one in finding.doubts if one.is_of_type]
+            verdict = _asking(verdict, "nodule_type", reasons if case.scan.shows_type else [_TYPE_GUESSED])
         if not lesion.size.covered:
             verdict = verdict.doubted(_NOT_COVERED, list(advice)[-1])
     if not finding.confirmed:
@@ -207,6 +207,10 @@ def _verdict(case: Case, census: Census, finding: Finding, past: History, lesion
     by_rule = f"by rule {verdict.category}: {verdict.rule}" if verdict.category else verdict.rule
     text = lung_rads.advice(chosen, lesion) if case.context == "screening" else advice[chosen]
     return Verdict(verdict.guideline, chosen, f"Set by the reader ({by_rule})", text, overridden=True)
+
+
+def _asking(verdict: Verdict, key: str, reasons: list[str]) -> Verdict:
+    return replace(verdict, notes=(*verdict.notes, *reasons), missing=(*verdict.missing, key))
 
 
 def _type_is_a_guess(case: Case, finding: Finding) -> bool:

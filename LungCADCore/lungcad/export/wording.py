@@ -65,7 +65,7 @@ def nodule_line(case: Case, assessed: FindingAssessment, said_elsewhere: tuple[s
         sentences.append(f"{verdict.guideline}: {verdict.label}")
     sentences += [note for note in verdict.notes if note not in said_elsewhere]
     sentences += [None if assessed.minor else risk_text(assessed), *finding.warnings]
-    return " ".join([f"{name}:", *map(sentence, filter(None, sentences))])
+    return " ".join([f"{name}:", *map(sentence, filter(None, dict.fromkeys(sentences)))])
 
 
 def _changes(assessed: FindingAssessment, growth: Growth) -> list[str]:

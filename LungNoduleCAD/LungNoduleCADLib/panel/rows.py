@@ -97,7 +97,7 @@ def _measured(case: Case, finding: Finding) -> dict[str, Cell]:
 
 def _lobe(finding: Finding) -> Cell:
     names = words.short_locations()
-    if not finding.lobes:
+    if len(finding.lobes) not in (1, 2):  # three candidates say no more than the side does
         return Cell(names[finding.side], finding.location)
     lobes = _(" or ").join(names[lobe] for lobe in finding.lobes)
     if finding.lobe_is_automatic and len(finding.lobes) == 1:

@@ -50,6 +50,7 @@ class SummaryPage(Page):
         tools = self.mass_tools("offeredLineButton", "offeredBoxButton")
         self.buttons(*tools, when=lambda: self.has_finding() and not self._nodule())
         self._add_outline_question()
+        self._add_type_question()
         self.text("noduleSizes", lambda: _sizes(self.finding), lambda: self.logic.selected, bold=True)
         self.text("noduleRule", lambda: verdict_text(self.assessed.verdict), self.has_finding)
 
@@ -80,14 +81,28 @@ class SummaryPage(Page):
         right = self.button(_("It is right"), "confirmOutlineButton", tip, lambda: self.change(confirmed_outline=True))
         tip = _("Part it at its waist.")
         two = self.button(_("Two nodules"), "partNoduleButton", tip, lambda: self.logic.part(self.finding.id))
+        none = self.button(_("No nodule"), "noNoduleButton", _("Remove it."), self.logic.remove_selected)
 
         def show() -> None:
-            two.visible = any(doubt.parts for doubt in self.finding.doubts)
+            kinds = {doubt.kind for doubt in self.finding.doubts}
+            two.visible, none.visible = "waist" in kinds, "vessel" in kinds
 
         def is_open() -> bool:
             return self.has_finding() and self.finding.outline_in_doubt
 
-        self.add(_("Outline?"), widgets.row(right, two), show, is_open, asks="confirmed_outline")
+        self.add(_("Outline?"), widgets.row(right, two, none), show, is_open, asks="confirmed_outline")
+
+    def _add_type_question(self) -> None:
+        tip = _("The scan leaves it open. The table's Type cell changes your answer.")
+        answers = (
+            self.button(text, f"askType_{kind}", tip, partial(self.change, type_override=kind))
+            for kind, text in words.types().items()
+        )
+
+        def is_open() -> bool:
+            return self.has_finding() and self._nodule() is not None and "nodule_type" in self.asked()
+
+        self.buttons(widgets.label(_("Type?")), *answers, when=is_open, asks="nodule_type")
 
     def _nodule(self) -> Nodule | None:
         return self.logic.selected.nodule if self.logic.selected else None

@@ -47,7 +47,7 @@ def presence_doubts(boundary: Boundary) -> tuple[Doubt, ...]:
     """A doubt if the network only half believes in the nodule."""
     if boundary.presence >= _FIRM_PRESENCE:
         return ()
-    return (Doubt("vessel", "It may be a vessel or other normal tissue, and no nodule. Check it."),)
+    return (Doubt("vessel", "It may be a vessel or other normal tissue, and no nodule."),)
 
 
 def border_doubts(voi: Voi, inside: np.ndarray) -> tuple[Doubt, ...]:

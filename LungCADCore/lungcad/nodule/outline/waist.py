@@ -12,7 +12,7 @@ from lungcad.numeric.regions import indices_of
 _NARROW = 0.8
 """A waist holds under this share of the tissue in the fullest section on either side of it.
 
-Two equal balls that touch give 0.2 to 0.6 once blurred. About 1 in 50 of LIDC-IDRI's nodules falls below it.
+Two equal balls that touch give 0.2 to 0.6 once blurred. About 1 in 40 of LIDC-IDRI's nodules falls below it.
 """
 _LEAST_PART = 0.12
 """Our choice: a part whose section is under this share of the largest is a spicule or a vessel."""
