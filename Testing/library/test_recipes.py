@@ -24,7 +24,7 @@ def digest_for(path, header):
     if path == ATLAS_FILE:
         return recipe_digest(lobes._RECIPE)
     if path.stem == "lung-mask":
-        return lungs.digest(lungs.STEPS)
+        return lungs.Schedule().digest
     chests = re.search(r"Cancer Imaging Archive: (.*?)\.", header["training_data"])[1].split(", ")
     return recipe_digest(validation._CODE, (path.stem.removeprefix("parenchyma-"), tuple(chests)))
 

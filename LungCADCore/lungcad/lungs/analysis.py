@@ -18,6 +18,7 @@ from lungcad.lungs.fissure import Fissure, FissureName
 from lungcad.lungs.imported import read_labels
 from lungcad.lungs.lobes import FISSURES_OF_SIDE, SIDE_NAMES, label_lobes
 from lungcad.lungs.placement import Coverage
+from lungcad.lungs.side import shows_side
 from lungcad.lungs.vessels import mark_vessels
 from lungcad.lungs.volume import LungVolume
 from lungcad.progress import Progress, unwatched
@@ -84,6 +85,8 @@ def find_anatomy(
     notices = [] if airways.terminal_branches else ["No airways are marked, as no trachea could be followed."]
 
     def divide(side: int) -> tuple[Sequence[Fissure], list[str]]:
+        if not shows_side(scan.grid):
+            return (), ["There are no lobes, as the scan shows too little to tell the right lung from the left."]
         coverage = Coverage.of(sides, side, axial.grid)
         return divide_lung(volumes.pop(side), side, coverage, airways.tree, {}, atlas or shipped_atlas())
 

@@ -37,6 +37,8 @@ _SCOUT_STEP_MM = 21.0
 """The step between the few planes that locate the lungs."""
 _MARGIN = 11
 """Voxels kept around the lungs that the scout finds: more than its step, and enough to show the ribs."""
+_LEAST_PIXELS = 80
+"""The network is shown at least this many rows and columns, since it never saw much less in training."""
 _PIXELS_AT_ONCE = 30_000
 """Keeps the network's layers within the processor's cache."""
 _MASS_CORE_MM = 15.0
@@ -84,6 +86,7 @@ class Overview:
                 across = _answers(weights, hu[box].swapaxes(0, 1), spacing_mm[1], True, rows).swapaxes(0, 1)
                 log_odds[box][:, rows] = (log_odds[box][:, rows] + across) / 2
             log_odds[box][..., DENSE] += _MASS_LOG_ODDS * _near_a_mass(hu[box], log_odds[box], spacing_mm)
+            log_odds[box][..., SIDE] += _side_by_skin(hu, log_odds)
         return cls(hu, log_odds, spacing_mm, coronal)
 
     def lung(self) -> np.ndarray:
@@ -112,6 +115,19 @@ def _near_a_mass(hu: np.ndarray, log_odds: np.ndarray, spacing_mm: np.ndarray) -
     return dilate_by_box(~dilate_by_box(~dense_lung, core), reach)
 
 
+def _side_by_skin(hu: np.ndarray, log_odds: np.ndarray) -> float:
+    """Log odds for the left, where the network is unsure of the side, as it can be of one apex.
+
+    If the scan cuts through the body on one side of the lung and reaches air on the other, the air is lateral.
+    """
+    lung = _is_lung(hu, log_odds)
+    if not lung.any() or np.median(np.abs(log_odds[..., SIDE][lung])) > SURE_LOG_ODDS:
+        return 0
+    ends = np.s_[:, :, [0, -1]]
+    cut_on_right, cut_on_left = ((hu[ends] > DENSE_FROM_HU) | lung[ends])[lung.any(axis=2)].mean(axis=0) > 0.5
+    return 2 * SURE_LOG_ODDS * (int(cut_on_right) - int(cut_on_left))
+
+
 def _scout(weights: Weights, hu: np.ndarray, step_mm: float, coronal: bool) -> tuple[slice, ...] | None:
     """The box around the lungs and ribs, judged from a few planes, or `None` if they show no lung."""
     if not (tissue := hu > _TISSUE_FROM_HU).any():
@@ -130,8 +146,8 @@ def _answers(
     """The log odds in these planes of a volume, or in all."""
     count, rows, columns = hu.shape
     planes = np.arange(count) if planes is None else planes
-    # In training the network never saw less than this, and what was not scanned was padded likewise.
-    spare = [max(-size % SIDE_MULTIPLE, 80 - size) for size in (rows, columns)]
+    # In training, what was not scanned was padded likewise.
+    spare = [max(-size % SIDE_MULTIPLE, _LEAST_PIXELS - size) for size in (rows, columns)]
     top, left = (size // 2 for size in spare)
     padded = np.pad(hu, ((0, 0), (top, spare[0] - top), (left, spare[1] - left)), constant_values=UNSCANNED_HU)
     seen = (planes[:, None] + context_offsets(step_mm)).clip(0, count - 1)

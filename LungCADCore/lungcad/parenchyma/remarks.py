@@ -128,7 +128,7 @@ def about_scan(density: NormalisedScan, numbers: Numbers, anatomy: Anatomy | Non
         "Much of this lung is unlike any training class.": (
             whole.class_percent.get(UNCLASSIFIED, 0) > _MUCH_UNCLASSIFIED_PERCENT
         ),
-        "Dense lumps (masses, consolidation, great vessels or the diaphragm's dome) "
+        "Dense lumps (masses, consolidation or hilar vessels) "
         f"fill {whole.airless_percent:.1f}% of the lung mask. "
         "They count in the volume, but are left out of mean HU, LAA-950 and Perc15.": whole.airless_percent
         >= _NOTABLE_PERCENT,

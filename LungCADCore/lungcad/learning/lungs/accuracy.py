@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
-from lungcad.learning.lungs.trials import TRIALS, WITHOUT_LUNG, Case, with_pleural_nodules
+from lungcad.learning.lungs.aortas import Aorta
+from lungcad.learning.lungs.trials import TRIALS, WITHOUT_LUNG, with_pleural_nodules
 from lungcad.lungs import LEFT, RIGHT, NoLungError
 from lungcad.numeric.masks import bounding_box, dice
 from lungcad.scan import Scan
@@ -14,23 +16,42 @@ from lungcad.scan import Scan
 Method = Callable[[Scan], np.ndarray]
 Figures = dict[str, list[float]]
 """One value for each patient."""
+_TISSUE_FROM_HU = -200
+_AORTA_MARGIN_MM = 2
+"""The aorta counts from this far inside its marked wall, since the marks are no more exact."""
+_LUMP_MM = 9
 
 
-def measure(method: Method, contoured: Iterable[Case], tumours: Iterable[Case]) -> Figures:
-    """Measure a method on axial scans with the contour of both lungs, and on others with a tumour's outline."""
+class Patient(NamedTuple):
+    """An axial scan with a clinical outline on its grid, and a method that was not trained on it."""
+
+    scan: Scan
+    outline: np.ndarray
+    aorta: Aorta
+    method: Method
+
+
+def measure(contoured: Iterable[Patient], with_tumour: Iterable[Patient]) -> Figures:
+    """Measure patients whose outline is of both lungs, and others whose outline is of a tumour."""
     figures: Figures = defaultdict(list)
-    for scan, contour in contoured:
-        truth = parted(contour > 0)
-        figures["Dice"].append(_sided_dice(_mask(method, scan), truth))
+    for scan, contour, aorta, method in contoured:
+        truth, whole = parted(contour > 0), _mask(method, scan)
+        figures["Dice"].append(_sided_dice(whole, truth))
+        figures["ml of aorta inside"].append(_aorta_ml(scan, whole, aorta))
         for name, trial in TRIALS.items():
             changed, expected = trial(scan, truth)
             figures[f"Dice: {name}"].append(_sided_dice(_mask(method, changed), expected))
+        gapped, known = TRIALS["slices 18 mm apart"](scan, truth | whole)
+        figures["% of other organs: slices 18 mm apart"].append(_lump_percent(gapped, _mask(method, gapped), known))
         for name, cut in WITHOUT_LUNG.items():
             found = np.count_nonzero(_mask(method, cut(scan, truth)))
             figures[f"ml of lung: {name}"].append(found * scan.grid.voxel_mm3 / 1000)
-        figures["share of 7 mm pleural nodules inside"].append(_inside(method, *with_pleural_nodules(scan, truth)))
-    for scan, tumour in tumours:
-        figures["share of the tumour inside"].append(_inside(method, scan, tumour))
+        with_nodules, nodules = with_pleural_nodules(scan, truth)
+        figures["share of 7 mm pleural nodules inside"].append(_share_inside(nodules, _mask(method, with_nodules)))
+    for scan, tumour, aorta, method in with_tumour:
+        whole = _mask(method, scan)
+        figures["share of the tumour inside"].append(_share_inside(tumour, whole))
+        figures["ml of aorta inside"].append(_aorta_ml(scan, whole, aorta))
     return {name: [round(float(value), 3) for value in values] for name, values in figures.items()}
 
 
@@ -58,8 +79,20 @@ def _mask(method: Method, scan: Scan) -> np.ndarray:
         return np.zeros(scan.grid.shape, np.uint8)
 
 
-def _inside(method: Method, scan: Scan, lesions: np.ndarray) -> float:
-    return float(np.mean(_mask(method, scan)[lesions > 0] > 0))
+def _share_inside(lesions: np.ndarray, mask: np.ndarray) -> float:
+    return float(np.mean(mask[lesions > 0] > 0))
+
+
+def _aorta_ml(scan: Scan, mask: np.ndarray, aorta: Aorta) -> float:
+    tissue = scan.grid.to_lps(np.argwhere((mask > 0) & (scan.array > _TISSUE_FROM_HU)))
+    return np.count_nonzero(aorta.beyond_wall_mm(tissue) < -_AORTA_MARGIN_MM) * scan.grid.voxel_mm3 / 1000
+
+
+def _lump_percent(scan: Scan, mask: np.ndarray, known: np.ndarray) -> float:
+    """How much of the mask is solid tissue at least `_LUMP_MM` wide, outside what is known to be lung."""
+    width = (1, *np.rint(_LUMP_MM / scan.grid.spacing_mm[1:]).astype(int))
+    lumps = ndimage.grey_opening((mask > 0) & (known == 0) & (scan.array > _TISSUE_FROM_HU), width)
+    return 100 * int(lumps.sum()) / max(int((mask > 0).sum()), 1)
 
 
 def _sided_dice(found: np.ndarray, truth: np.ndarray) -> float:

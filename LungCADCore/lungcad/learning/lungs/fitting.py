@@ -17,7 +17,9 @@ from lungcad.progress import Progress, unwatched
 BATCH = 12
 _WIDTHS = {6: 32, 12: 48, 24: 64, 48: 80}
 """The channels at each cell width in mm."""
-_RATE = 0.004
+_WARM_UP_STEPS = 50
+_LOSS_SCALE, _MOMENTUM, _DECAY, _KERNEL_RATE = 10, 0.9, 0.1, 3
+"""Our choice. The scale brings the gradient's length near the limit of 1; the last two multiply the learning rate."""
 
 
 class UNet(nn.Module):
@@ -43,8 +45,10 @@ def _block(channels_in: int, channels_out: int, size: int) -> nn.Module:
     return nn.Sequential(convolution, nn.BatchNorm2d(channels_out), nn.ReLU(inplace=True))
 
 
-def fit(network: UNet, chests: Sequence[Chest], steps: int, progress: Progress = unwatched) -> None:
-    """Train the network further, at a rate that falls to nothing.
+def fit(
+    network: UNet, chests: Sequence[Chest], steps: int, rates: tuple[float, float], progress: Progress = unwatched
+) -> None:
+    """Train the network further, while the learning rate goes evenly from the first of `rates` to the second.
 
     The kernels take Muon's steps (Jordan et al. 2024: momentum, made orthogonal), and the other weights Adam's.
     """
@@ -57,15 +61,16 @@ def fit(network: UNet, chests: Sequence[Chest], steps: int, progress: Progress =
         channels, answers, weights = (torch.from_numpy(np.stack(part)).float() for part in zip(*batch, strict=True))
         log_odds = network(channels)
         network.zero_grad()
-        (10 * cross_entropy(log_odds, answers, weights)).backward()
+        (_LOSS_SCALE * cross_entropy(log_odds, answers, weights)).backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        rate = adam.param_groups[0]["lr"] = _RATE * min((step + 1) / 50, 1.02 - step / steps)
+        rate = min((step + 1) / _WARM_UP_STEPS, 1) * float(np.interp(step, (0, steps), rates))
+        adam.param_groups[0]["lr"] = rate
         adam.step()
         with torch.no_grad():
             for kernel, momentum in kernels.items():
                 assert kernel.grad is not None
-                direction = kernel.grad.lerp(momentum.lerp_(kernel.grad, 0.1), 0.9)
-                kernel.mul_(1 - 0.1 * rate).sub_(orthogonal(direction), alpha=3 * rate)
+                direction = kernel.grad.lerp(momentum.lerp_(kernel.grad, 1 - _MOMENTUM), _MOMENTUM)  # Nesterov's
+                kernel.mul_(1 - _DECAY * rate).sub_(orthogonal(direction), alpha=_KERNEL_RATE * rate)
         progress(step + 1, steps)
 
 
