@@ -155,7 +155,7 @@ def test_the_sign_of_a_margin_s_bulge_tells_which_side_is_round(radius_mm):
 def test_a_wall_counts_only_if_it_goes_most_of_the_way_round():
     down, across = np.ogrid[-30:31, -30:31]
     radii = np.hypot(down, across)
-    walls = [(radii < 11) & (across < reach) for reach in (11, 6, -6)]
+    walls = [(radii < 11) & (across < reach) for reach in (11, 9, 3)]
     hu = np.array([np.select([radii < 9, wall], [-1000, -600], -870) for wall in walls])
     centres = np.column_stack([np.arange(3), np.full((3, 2), 30)])
     found = measure_walls(hu, np.ones(hu.shape, bool), centres, np.full(3, 9.0), PIXEL_MM)

@@ -15,12 +15,12 @@ from lungcad.parenchyma.walls import measure_walls
 
 _SMALLEST_MM, _SMALLEST_THICK_MM = 2.0, 1.0
 """The least radius of the air within a thin wall and a thick one. A few vessels would close around less."""
-_CREST_HU, _DROP_HU = -820, 40
-"""Normalised, a planted wall of 0.3 mm passes both. Under 15% of the holes in centrilobular training patches do."""
+_CREST_HU, _DROP_HU = -835, 40
+"""Normalised, a planted wall of 0.3 mm passes both, and few holes of the centrilobular training patches do."""
 _EMPTY_HU = -958
 """The mean of a lone cyst's air lies below this. Blurred vessels also close around some holes, which are less dark."""
 _THICK_HU = -450
-"""The crest of a wall of about 1.3 mm. 2% of the paraseptal training patches' cysts reach it."""
+"""The crest of a wall of about 1.3 mm. Hardly any paraseptal training patch reaches it."""
 _EDGE_MM, _SHELL_MM, _AMID_SHARE = 3.5, 10.0, 0.06
 """A space lies amid emphysema if holes fill this share of the shell between these distances from its air."""
 _CYSTIC_COUNTS, _CYSTIC_SHARE = (3, 10), 0.4

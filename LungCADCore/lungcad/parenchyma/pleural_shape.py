@@ -14,8 +14,8 @@ _EMPTY_HU, _EMPTY_FILM_HU = -965, -940
 """Its darkest quarter lies below the first, to which scatter lifts the air in a chest. Blur lifts a film further."""
 STRAND_MM = 2.5
 """Vessels, septa and the lung's blurred rim are narrower than a disc of this radius."""
-_STRAND_SHARE, _BARE_SHARE = 0.08, 0.015
-"""They fill over the first share of most emphysema, and over the second even of the emptiest panlobular patches."""
+_STRAND_SHARE, _BARE_SHARE = 0.08, 0.008
+"""They fill over the first share of most emphysema. The emptiest panlobular patches have 0.014, above the second."""
 _VOID_MM = 15.0
 """A bare space that holds a disc of this radius is a void: a pneumothorax or a giant bulla."""
 _STEP_HU, _SHARP_SHARE = 90, 0.85
@@ -23,8 +23,8 @@ _STEP_HU, _SHARP_SHARE = 90, 0.85
 _ROUGH_MM = 0.8
 """Planted pneumothoraces mostly stay under 0.65, and rows of blebs without visible septa reach 1."""
 _CONVEX, _FLAT, _BULGE, _VOID_BULGE = -0.03, 0.0, 0.06, 0.13
-"""Of `Margin.bulge`. Below the first is a lung's own outline, however rough. Above the third is a bulla, but a void is
-believed to be one only above the last: it then bulges by a fifth of its width."""
+"""Of `Margin.bulge`. Below the first is a lung's own outline, however rough. Above the third is a bulla, but a
+smooth void is believed to be one only above the last: it then bulges by a fifth of its width."""
 _BEHIND_MM, _BULLOUS_SHARE = 6.0, 0.2
 """From `_FLAT` on, a space is one bulla among others if more air lies this near to this share of its margin."""
 
@@ -53,6 +53,7 @@ def looks_pleural(space: np.ndarray, hu: np.ndarray, inside: np.ndarray, cell_mm
         return False
     if margin.bulge < _CONVEX or (medial and is_bare):
         return True
+    is_smooth = margin.roughness_mm < _ROUGH_MM
     if np.mean(dilate(erode(lung & (hu < EMPHYSEMA_HU)), _BEHIND_MM / cell_mm)[line]) > _BULLOUS_SHARE:
-        return margin.bulge < _FLAT and (is_void or margin.roughness_mm < _ROUGH_MM)
-    return margin.bulge < _VOID_BULGE if is_void else margin.bulge < _BULGE and margin.roughness_mm < _ROUGH_MM
+        return margin.bulge < _FLAT and (is_void or is_smooth)
+    return margin.bulge < (_VOID_BULGE if is_void and is_smooth else _BULGE) and (is_void or is_smooth)

@@ -1,7 +1,7 @@
 """Whether an airspace has a wall of its own, from rays cast outwards within its slice.
 
-The rays are lined up where they leave the air. Their median then shows what surrounds most of the space, and not the
-vessels that pass by.
+The rays are lined up where they leave the air. Their lower quartile then shows what surrounds most of the space, and
+not the vessels or the chest wall on one side.
 
 The counts and distances are our choice.
 """
@@ -50,10 +50,10 @@ def measure_walls(
     edges_mm = radii_mm[:, None] * _EDGE_RADII[tissue.argmax(axis=2)]
     beyond = voxels(edges_mm[..., None] + _BEYOND_MM)
     usable = tissue.any(axis=2) & lung[beyond][..., _CREST].all(axis=2)
-    # Sorting puts the other rays last, so that the median is the middle one of the usable.
+    # Sorting puts the other rays last, so that the quartile is that of the usable ones.
     ordered = np.sort(np.where(usable[..., None], hu[beyond], np.inf), axis=1)
     counts = usable.sum(axis=1)
-    profiles = np.nan_to_num(ordered[np.arange(len(centres)), (counts - 1) // 2], posinf=0)
+    profiles = np.nan_to_num(ordered[np.arange(len(centres)), (counts - 1) // 4], posinf=0)
     crest_at = profiles[:, _CREST].argmax(axis=1)
     crest_hu = profiles[:, _CREST].max(axis=1)
     behind_hu = np.where(np.arange(len(_BEYOND_MM)) >= crest_at[:, None], profiles, np.inf).min(axis=1)
