@@ -17,6 +17,7 @@ Method = Callable[[Scan], np.ndarray]
 Figures = dict[str, list[float]]
 """One value for each patient."""
 _TISSUE_FROM_HU = -200
+"""Denser voxels are soft tissue, and not the blurred edge of the lung."""
 _AORTA_MARGIN_MM = 2
 """The aorta counts from this far inside its marked wall, since the marks are no more exact."""
 _LUMP_MM = 9
@@ -59,6 +60,7 @@ def parted(lungs: np.ndarray) -> np.ndarray:
     """An axial mask of both lungs as 1 right and 2 left: it is eroded until it falls in two."""
     box = bounding_box(lungs)
     cores, sizes = lungs[box][:, ::2, ::2], [0]
+    # Erode until the second largest part is over a fifth of the largest. Each voxel then joins the nearer of the two.
     while cores.any() and (len(sizes) < 2 or sizes[1] <= sizes[0] / 5):
         cores = ndimage.binary_erosion(cores)
         parts, _ = ndimage.label(cores)

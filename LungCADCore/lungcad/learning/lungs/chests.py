@@ -67,7 +67,8 @@ def labels_of(scan: Scan, lungs: np.ndarray) -> np.ndarray:
     is_air = scan.array < DENSE_FROM_HU
     air, right, left, air_in_lung = (shrunk(m, shape) for m in (is_air, lungs == 1, lungs == 2, is_air & (lungs > 0)))
     lung, labels = right + left, np.zeros(shape, np.uint8)
-    # A voxel with no air, or with nothing else, follows its neighbours: that keeps the file small.
+    # Each voxel gets two answers: whether its air is lung, and whether its dense tissue is. Where it has under 2% of
+    # either, that answer follows its neighbours, which keeps the file small.
     near = ndimage.uniform_filter(lung, 3)
     labels[np.where(air > 0.02, air_in_lung > air / 2, near > 0.01)] |= AIR_IS_LUNG
     labels[np.where(air < 0.98, lung - air_in_lung > (1 - air) / 2, near > 0.9)] |= DENSE_IS_LUNG

@@ -50,6 +50,8 @@ def effusion(view: View, rng: Generator) -> None:
     """Fluid in a crescent 1 to 4 cm deep behind one lung. It is not lung."""
     if view.coronal:
         return
+    # Mark all that lies in front of the lung's back wall, and move that forwards by 3 to 13 pixels. What it uncovers is
+    # the crescent.
     before_back_wall = np.maximum.accumulate(view.lung[:, ::-1], axis=1)[:, ::-1]
     lifted = np.roll(before_back_wall, -rng.integers(3, 14), axis=1)
     behind = np.arange(view.hu.shape[1])[:, None] > view.hu.shape[1] / 3  # what the roll wraps around is in front
@@ -135,6 +137,7 @@ def _lumpy_ellipsoid(
         for size, part, at in zip(view.air.shape, box[1:], centre, strict=True)
     )
     depths = view.depths_mm + rng.uniform(-0.7, 0.7) * radius_mm  # the view seldom cuts it in the middle
+    # Each axis is stretched by about 22%, and the lumps below change the radius by up to about 20%.
     stretch, shear = np.exp(rng.normal(0, 0.22, 3)).tolist(), rng.normal(0, 0.3)
     distance_mm = np.sqrt(
         (depths[:, None, None] * stretch[0]) ** 2

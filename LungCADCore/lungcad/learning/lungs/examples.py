@@ -30,8 +30,11 @@ _CHANGES = (
 )
 """In order, each with the share of examples that get it. The shares are our choice, and far above those in patients."""
 _IDLE_WEIGHT = 0.05
-"""An answer counts by how much of the pixel it decides, plus this. That asks for a sensible answer where it decides
-nothing, such as on dense tissue amid plain lung: a vessel too thin for this resolution may be there."""
+"""Each answer weighs as much as the share of the pixel that it decides, plus this.
+
+So the network must also answer sensibly where a pixel has no air, or no dense tissue. In plain lung, for example, a
+finer scan may show a vessel that is too thin for this resolution.
+"""
 
 
 def draw_view(chests: Sequence[Chest], rng: np.random.Generator) -> View:

@@ -19,7 +19,10 @@ _WIDTHS = {6: 32, 12: 48, 24: 64, 48: 80}
 """The channels at each cell width in mm."""
 _WARM_UP_STEPS = 50
 _LOSS_SCALE, _MOMENTUM, _DECAY, _KERNEL_RATE = 10, 0.9, 0.1, 3
-"""Our choice. The scale brings the gradient's length near the limit of 1; the last two multiply the learning rate."""
+"""All are our choice. The loss is scaled so that its gradient's length is near 1, where it is clipped.
+
+The weight decay and the kernels' rate are multiples of the learning rate.
+"""
 
 
 class UNet(nn.Module):

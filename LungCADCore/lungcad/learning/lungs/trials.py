@@ -60,6 +60,7 @@ def _face_down(scan: Scan, truth: np.ndarray) -> Case:
 
 
 def _noisy(scan: Scan, truth: np.ndarray) -> Case:
+    """With noise of 150 HU, and every value 80 HU too high."""
     noise = np.random.default_rng(0).standard_normal(truth.shape, np.float32)
     return _revalued(scan, scan.array + 80 + 150 * noise), truth
 
