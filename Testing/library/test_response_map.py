@@ -103,6 +103,15 @@ def test_the_map_is_exported_saved_and_removed_whole(pair, tmp_path):
     assert (bare.numbers, bare.notices, bare.response_array) == (pair.before.numbers, pair.before.notices, None)
 
 
+def test_lungs_that_empty_little_keep_their_laa856_as_in_severe_obstruction(pair):
+    denser = np.where(pair.lungs > 0, (pair.scan.array + 1000) * 1.1 - 1000, pair.scan.array).astype(np.int16)
+    result = with_expiration(pair.result, Scan.from_array(denser, pair.scan.grid))
+    assert result.numbers.air_trapping[0].laa856_percent == pytest.approx(
+        100 * np.mean(denser[pair.lungs > 0] < -856), abs=2
+    )
+    assert any("empty little" in notice for notice in result.notices)
+
+
 def figures(result):
     """The names of the figures of air trapping that are given."""
     return {key for row in result.numbers.air_trapping for key, value in asdict(row).items() if value is not None}

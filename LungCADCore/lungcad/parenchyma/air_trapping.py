@@ -16,17 +16,20 @@ DEFINITION = "LAA-856 is the share strictly below -856 HU, on the expiratory sca
 _NO_DENSER = (
     "The expiratory lung is no denser than the inspiratory. Check that the two scans are not swapped or the same."
 )
-_SHALLOW = "The lungs hardly empty, so healthy lung would read as trapped air, and LAA-856 is left out."
+_NO_BREATH = "The lungs do not empty, so healthy lung would read as trapped air, and LAA-856 is left out."
+_SHALLOW = "The lungs empty little. Severe obstruction does that, and so does a shallow breath: both raise LAA-856."
 _CUT_OFF = "A scan shows only part of the lungs, so the figures of air trapping that depend on the rest are left out."
 _DAMAGED = "A scan is clipped or very noisy, so the figures of air trapping that this would shift are left out."
 _OTHER_LUNG = "The two scans may not show the same lung, so air trapping is left out."
 REMARKS = (
-    *(DEFINITION, _NO_DENSER, _SHALLOW, _CUT_OFF, _DAMAGED, _OTHER_LUNG),
+    *(DEFINITION, _NO_DENSER, _NO_BREATH, _SHALLOW, _CUT_OFF, _DAMAGED, _OTHER_LUNG),
     # Saved results of format 1 may hold this one.
     "The lung reaches the end of the expiratory scan, so the volume change may reflect what each scan covers.",
 )
 """All that may be said of air trapping."""
 
+_LEAST_BREATH_PERCENT = 5
+"""Our choice: lungs that shrink less may be two inspirations."""
 _CUT_SHARE = 0.2
 """A lung is cut off if an end slice holds this share of its greatest cross-section. A smaller tip is about 2% of it."""
 _LAA, _MEAN, _RATIO, _VOLUME = (
@@ -61,9 +64,11 @@ def measure_air_trapping(
     # Tissue keeps its mass, so its density above air tells how far it shrank, even on a few slices.
     by_density = 100 * (1 - (before_hu - AIR_HU) / max(after_hu - AIR_HU, 1))
     by_volume = 0.0 if withheld >= _CHANGE else rows[0].volume_change_percent or 0.0
-    if max(by_density, by_volume) < LEAST_CHANGE_PERCENT:
+    if max(by_density, by_volume) < _LEAST_BREATH_PERCENT:
         withheld |= _LAA
-        remarks += [_SHALLOW, _NO_DENSER] if after_hu <= before_hu else [_SHALLOW]
+        remarks += [_NO_BREATH, _NO_DENSER] if after_hu <= before_hu else [_NO_BREATH]
+    elif max(by_density, by_volume) < LEAST_CHANGE_PERCENT:
+        remarks.append(_SHALLOW)
     blanks: dict[str, Any] = dict.fromkeys(withheld)
     return tuple(replace(row, **blanks) for row in rows), (DEFINITION, *remarks)
 
