@@ -28,7 +28,8 @@ def cooccurrence_features(levels: np.ndarray, bins: int, windows: Windows) -> li
         terms = (1, gap * gap, 1 / (1 + gap * gap), low + gap / 2, (low * low + (low + gap) ** 2) / 2)
         sums += [windows.sum(both * term, *shape) for term in terms]
         # One number for each cell of the matrix's upper half. Those below `bins` lie on the diagonal.
-        code = np.where(both, gap * bins + low, unused).astype(np.min_scalar_type(max(unused, 256)))
+        # numpy sorts 32-bit numbers with the vector instructions of any recent processor, and narrower ones far slower.
+        code = np.where(both, gap * bins + low, unused).astype(np.uint32)
         codes.append(windows.cut(code, *shape))
     pairs = sums[0]
     contrast, homogeneity, mean, square = ratio(sums[1:], pairs)
