@@ -8,6 +8,7 @@ from lungcad import Scan, label_parenchyma
 from lungcad.export.parenchyma_text import parenchyma_text
 from lungcad.learning.parenchyma.shipped.lookalikes import lookalikes, with_cysts, with_metal, with_pneumothorax
 from lungcad.learning.parenchyma.shipped.steadiness import emphysema_mask
+from lungcad.lungs.anatomy import Anatomy
 from lungcad.parenchyma.analysis import measure_densitometry
 from lungcad.parenchyma.margin import measure_margin
 from lungcad.parenchyma.walls import measure_walls
@@ -64,11 +65,21 @@ def test_a_pneumothorax_is_no_lung_and_the_report_says_so(chest, gap_mm, reach_m
 @pytest.mark.parametrize("held", [True, False], ids=["in the lung mask", "outside it"])
 def test_densitometry_leaves_out_a_pneumothorax_and_gives_its_volume(chest, held):
     scan, air = with_pneumothorax(chest.scan, chest.lungs == 2, 25)
-    lungs = scan.grid.image((chest.lungs * (held | ~air)).astype(np.uint8))
-    result = measure_densitometry(scan, lungs=lungs, anatomy=False)
+    lungs, nothing = (chest.lungs * (held | ~air)).astype(np.uint8), np.zeros_like(air)
+    result = measure_densitometry(
+        scan, anatomy=Anatomy(scan.grid, *Anatomy.packed(lungs, 0 * lungs, nothing, nothing), ())
+    )
     assert result.numbers.whole.normalised_laa950_percent < 0.2 and says(result, "pneumothorax on the left")
     said_ml = float(result.incomparable[0].split("about ")[1].split()[0])
     assert said_ml == pytest.approx(air.sum() * scan.grid.voxel_mm3 / 1000, rel=0.25)
+
+
+def test_the_readers_own_mask_can_count_that_air_as_lung(chest):
+    scan, _ = with_pneumothorax(chest.scan, chest.lungs == 1, 20)
+    result = labelled(chest, scan)
+    assert (
+        result.numbers.whole.voxels == np.count_nonzero(chest.lungs) and "your own lung mask" in result.incomparable[0]
+    )
 
 
 def test_a_single_slice_shows_its_pneumothorax(chest):
@@ -77,7 +88,7 @@ def test_a_single_slice_shows_its_pneumothorax(chest):
     assert np.mean(emphysema_mask(result)[air[2:3]]) < 0.02 and says(result, "of the lungs' area")
 
 
-@pytest.mark.parametrize(("diameter_mm", "depth_mm"), [(12, 4), (30, 8), (100, 1)])
+@pytest.mark.parametrize(("diameter_mm", "depth_mm"), [(12, 4), (30, 8), (100, 1), (160, 1)])
 def test_a_thin_walled_space_that_bulges_from_the_pleura_stays_paraseptal(chest, diameter_mm, depth_mm):
     scan, air = with_cysts(chest.scan, beneath_pleura(chest, depth_mm), diameter_mm, 0.4, chest.lungs == 1)
     result = labelled(chest, scan)

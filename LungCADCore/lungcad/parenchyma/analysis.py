@@ -63,7 +63,7 @@ class Painting:
         self._stride = int(stride or max(1, stride_mm // pixel_mm.max()))
         self.legend = self._model.legend
         self._own_lungs, self._anatomy, self._harmonise = lungs, anatomy, harmonise
-        self._density, self._pleural_air = without_pleural_air(slicing, chosen_lungs(scan, lungs, anatomy))
+        self._density, self._pleural_air = without_pleural_air(slicing, chosen_lungs(scan, lungs, anatomy), lungs)
         self.lung_array = self._density.lungs
         if reason := remarks.unusable(self._density.quality):
             raise NoLabelsError(reason)
@@ -245,7 +245,7 @@ def measure_densitometry(
     ----------
     docs/density.md defines each figure.
     """
-    density, pleural_air = without_pleural_air(Slicing(scan), chosen_lungs(scan, lungs, anatomy))
+    density, pleural_air = without_pleural_air(Slicing(scan), chosen_lungs(scan, lungs, anatomy), lungs)
     return measured(density, pleural_air, chosen_anatomy(density, anatomy, lungs), lungs)
 
 
@@ -326,7 +326,7 @@ def with_expiration(
     """
     result, (exhaled, _) = (
         without_expiration(result),
-        without_pleural_air(Slicing(expiratory), find_lungs(expiratory, lungs)),
+        without_pleural_air(Slicing(expiratory), find_lungs(expiratory, lungs), lungs),
     )
     response: ResponseMap | NoResponseError | None = None
     if scan is not None:

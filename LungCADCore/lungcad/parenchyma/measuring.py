@@ -24,16 +24,21 @@ def chosen_lungs(scan: Scan, own: sitk.Image | None, anatomy: Anatomy | bool) ->
     return find_lungs(scan, own)
 
 
-def without_pleural_air(slicing: Slicing, lungs: np.ndarray) -> tuple[NormalisedScan, PleuralAir | None]:
+def without_pleural_air(
+    slicing: Slicing, lungs: np.ndarray, own: sitk.Image | None
+) -> tuple[NormalisedScan, PleuralAir | None]:
     """The normalised scan, whose `lungs` are these less any pneumothorax, and that pneumothorax.
 
+    The user's `own` mask is kept whole, so that a reader can count a bulla that was taken for one.
     Raises `InputError` if no lung is left.
     """
     density = NormalisedScan(slicing, lungs)
     air = find_pleural_air(density) if density.quality.usable else None
-    if air and not air.lungs.any():
+    if air is None or own is not None:
+        return density, air
+    if not air.lungs.any():
         raise InputError("The scan shows only air without vessels, as in a pneumothorax or a giant bulla, and no lung.")
-    return NormalisedScan(slicing, air.lungs) if air else density, air
+    return NormalisedScan(slicing, air.lungs), air
 
 
 def chosen_anatomy(
@@ -68,7 +73,7 @@ def measured(
         anatomy.measured_lobes if anatomy else None
     )
     empty = read_only(np.zeros(scan.grid.shape, np.uint8))
-    withheld = (remarks.pleural_air(pleural_air, numbers.whole),) if pleural_air else ()
+    withheld = (remarks.pleural_air(pleural_air, numbers.whole, own_lungs is not None),) if pleural_air else ()
     return ParenchymaResult(
         grid=scan.grid,
         lung_array=read_only(density.lungs),

@@ -22,9 +22,9 @@ _STEP_HU, _SHARP_SHARE = 90, 0.85
 """Along this share of its margin, the pleura or the lung rises this far above the air within two cells."""
 _ROUGH_MM = 0.8
 """Planted pneumothoraces mostly stay under 0.65, and rows of blebs without visible septa reach 1."""
-_CONVEX, _FLAT, _BULGE, _VOID_BULGE = -0.03, 0.0, 0.06, 0.13
-"""Of `Margin.bulge`. Below the first is a lung's own outline, however rough. Above the third is a bulla, but a
-smooth void is believed to be one only above the last: it then bulges by a fifth of its width."""
+_CONVEX, _FLAT, _BULGE = -0.03, 0.0, 0.06
+"""Of `Margin.bulge`. Below the first is a lung's own outline, however rough. Above the last is a bulla: it bulges by
+about a tenth of its width."""
 _BEHIND_MM, _BULLOUS_SHARE = 6.0, 0.2
 """From `_FLAT` on, a space is one bulla among others if more air lies this near to this share of its margin."""
 
@@ -53,7 +53,5 @@ def looks_pleural(space: np.ndarray, hu: np.ndarray, inside: np.ndarray, cell_mm
         return False
     if margin.bulge < _CONVEX or (medial and is_bare):
         return True
-    is_smooth = margin.roughness_mm < _ROUGH_MM
-    if np.mean(dilate(erode(lung & (hu < EMPHYSEMA_HU)), _BEHIND_MM / cell_mm)[line]) > _BULLOUS_SHARE:
-        return margin.bulge < _FLAT and (is_void or is_smooth)
-    return margin.bulge < (_VOID_BULGE if is_void and is_smooth else _BULGE) and (is_void or is_smooth)
+    is_bullous = np.mean(dilate(erode(lung & (hu < EMPHYSEMA_HU)), _BEHIND_MM / cell_mm)[line]) > _BULLOUS_SHARE
+    return margin.bulge < (_FLAT if is_bullous else _BULGE) and (is_void or margin.roughness_mm < _ROUGH_MM)

@@ -81,15 +81,17 @@ def incomparable(density: NormalisedScan) -> tuple[str, ...]:
     return tuple(text for text, applies in remarks.items() if applies)
 
 
-def pleural_air(air: PleuralAir, whole: RegionNumbers) -> str:
-    """What was left out of the lungs, and what LAA-950 would be with it. `whole` is the rest of both lungs."""
+def pleural_air(air: PleuralAir, whole: RegionNumbers, own_lungs: bool) -> str:
+    """What was left out of the lungs, and what LAA-950 would be with it. `whole` is what was measured."""
     sides = " and ".join(SIDE_NAMES[side] for side in air.sides)
     amount = f"{air.percent:.2g}% of the lungs' area" if air.volume_ml is None else f"{air.volume_ml:.0f} ml"
+    seen = f"Possible pneumothorax on the {sides}: air without vessels lies along the chest wall (about {amount})."
+    if own_lungs:
+        return f"{seen} Check the images. What your own lung mask holds of it counts as lung, and so as emphysema."
     with_it = air.percent + (1 - air.percent / 100) * (whole.normalised_laa950_percent or 0)
     return (
-        f"Possible pneumothorax on the {sides}: air without vessels lies along the chest wall (about {amount}). "
-        "Check the images. It is left out of the lungs, the labels and every figure. A bulla can look the same, and "
-        f"would raise normalised LAA-950 to about {with_it:.1f}%."
+        f"{seen} Check the images. It is left out of the lungs, the labels and every figure. A bulla can look the "
+        f"same, and would raise normalised LAA-950 to about {with_it:.1f}%. To count it, give your own lung mask."
     )
 
 
