@@ -141,6 +141,17 @@ def test_an_outline_in_doubt_gives_no_change_of_volume():
     assert assess(doubted(case, "waist")).findings[0].growth.volume_change is None
 
 
+def test_two_nodules_in_one_outline_on_the_prior_do_not_hide_the_growth_of_one():
+    merged = made_cases.match(9.4, 9.6)
+    merged = replace(merged, nodule=replace(merged.nodule, doubts=(Doubt("waist", "Why."),)))
+    case = made_cases.followed(made_cases.changed(made_cases.marked(9.4), confirmed_outline=True), y2023=merged)
+    assessed = assess(case).findings[0]
+    assert assessed.growth is None and "confirmed_outline" in assessed.verdict.missing
+    assert "On the prior scan: Why." in report_text(case) and "stable" not in made_cases.page_of(case)[1]
+    confirmed = made_cases.changed(case, confirmed_outline=True).with_comparison("1", case.priors[0].id, merged)
+    assert assess(confirmed).findings[0].growth.trend == "stable"
+
+
 @pytest.mark.parametrize(("mean_mm", "is_asked"), [(30.4, True), (30.5, False)])
 def test_a_mass_needs_no_type_from_the_size_at_which_fleischner_calls_it_one(mean_mm, is_asked):
     verdict = assess(doubted(made_cases.marked(mean_mm), "rim")).findings[0].verdict

@@ -223,7 +223,7 @@ def _type_is_a_guess(case: Case, finding: Finding) -> bool:
 
 def _size_is_a_guess(finding: Finding) -> bool:
     """Whether the rules would use the diameters of an outline that is in doubt."""
-    return finding.outline_in_doubt and finding.rulers is None
+    return bool(finding.prior_doubts) or (finding.outline_in_doubt and finding.rulers is None)
 
 
 def _open_match(case: Case, finding: Finding, past: History) -> str | None:

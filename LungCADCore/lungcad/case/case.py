@@ -129,6 +129,7 @@ class Case:
     def with_comparison(self, finding_id: str, prior_id: str, comparison: Comparison | None) -> Case:
         """Set or clear what was seen of a finding on one prior. Raises `KeyError` for an unknown id."""
         finding = self.finding(finding_id)
+        finding = finding.meeting(comparison, self.comparisons(finding)[prior_id])
         if [prior.id for prior in self.priors[:1]] == [prior_id]:
             return self.with_finding(replace(finding, comparison=comparison))
         earlier = self.comparisons(finding)

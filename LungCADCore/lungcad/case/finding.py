@@ -132,8 +132,31 @@ class Finding:
 
     @property
     def doubts(self) -> tuple[Doubt, ...]:
-        """Those of its nodule's that the reader has not settled."""
-        return tuple(doubt for doubt in self.nodule.doubts if not self._settles(doubt)) if self.nodule else ()
+        """Those of its nodule's, and of its matches on prior scans, that the reader has not settled."""
+        own = self.nodule.doubts if self.nodule else ()
+        return (*(doubt for doubt in own if not self._settles(doubt)), *self.prior_doubts)
+
+    @property
+    def prior_doubts(self) -> tuple[Doubt, ...]:
+        """Those of `doubts` that are about a prior. A typed size or the call "new" replaces the latest prior."""
+        latest = None if self.typed_prior or self.confirmed_new else self.comparison
+        matches = (found for found in (latest, *self.earlier_comparisons.values()) if found)
+        texts = dict.fromkeys(doubt.text for found in matches for doubt in self.doubts_of(found))
+        return tuple(Doubt("border", f"On the prior scan: {text}") for text in texts)
+
+    def doubts_of(self, match: Comparison) -> tuple[Doubt, ...]:
+        """The unsettled doubts of a match's size that today's outline does not share. They hide or feign a change."""
+        if self.confirmed_outline or match.outcome != "matched" or match.nodule is None:
+            return ()
+        shared = {doubt.kind for doubt in self.nodule.doubts} if self.nodule else set()
+        return tuple(doubt for doubt in match.nodule.doubts if doubt.is_of_size and doubt.kind not in shared)
+
+    def meeting(self, match: Comparison | None, before: Comparison | None) -> "Finding":
+        """The finding about to get this match in place of another. Its confirmation does not cover new doubts."""
+        if match is None or (before and before.outcome == "matched" and before.nodule is match.nodule):
+            return self
+        unconfirmed = replace(self, confirmed_outline=False)
+        return unconfirmed if unconfirmed.doubts_of(match) else self
 
     def _settles(self, doubt: Doubt) -> bool:
         if doubt.is_of_type:

@@ -112,7 +112,7 @@ def _visit(case: Case, finding: Finding, prior: ScanFacts | None, found: Compari
 
 def _growth(finding: Finding, match: Comparison, days: int | None, types_show: bool) -> Growth | None:
     """From the pair that was measured alike, except where the reader has put something in its place."""
-    if match.nodule is None or finding.diameters is None:
+    if match.nodule is None or finding.diameters is None or finding.doubts_of(match):
         return None
     pair = match.pair if finding.nodule else None
     measured = pair.now if pair else finding.nodule.measurements if finding.nodule else None

@@ -169,7 +169,8 @@ def accept_match(finding: Finding) -> Finding:
     InputError
         If there is no candidate.
     """
-    return replace(finding, comparison=accepted(finding.comparison), confirmed_new=False, typed_prior=None)
+    match = accepted(finding.comparison)
+    return replace(finding.meeting(match, finding.comparison), comparison=match, confirmed_new=False, typed_prior=None)
 
 
 def with_match(case: Case, finding_id: str, prior_id: str, match: Comparison) -> Case:

@@ -413,7 +413,7 @@ def match_at(
         If the click gives no outline.
     """
     match = chosen_match(scan, finding, prior, point, patient, method=method, model=model)
-    return replace(finding, comparison=match, confirmed_new=False, typed_prior=None)
+    return replace(finding.meeting(match, finding.comparison), comparison=match, confirmed_new=False, typed_prior=None)
 
 
 def _sought(

@@ -103,7 +103,7 @@ def _doubt(registration: Registration, site: Site, candidate: Nodule, diameter_m
 
 def _own_doubt(candidate: Nodule, known: Collection[DoubtKind]) -> str | None:
     """Why the candidate's outline may have the wrong size."""
-    texts = (doubt.text for doubt in candidate.doubts if doubt.kind in ("waist", "border") and doubt.kind not in known)
+    texts = (doubt.text for doubt in candidate.doubts if doubt.is_of_size and doubt.kind not in known)
     return next((f"Its outline on the prior is in doubt. {text}" for text in texts), None)
 
 

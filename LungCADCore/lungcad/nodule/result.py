@@ -81,6 +81,10 @@ class Doubt:
     def is_of_type(self) -> bool:
         return self.kind in ("rim", "core")
 
+    @property
+    def is_of_size(self) -> bool:
+        return self.kind in ("waist", "border")
+
 
 @dataclass(frozen=True, eq=False)
 class Surface:
