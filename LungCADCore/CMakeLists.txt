@@ -135,6 +135,7 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/lungs/lobar.py
   lungcad/lungs/lobes.py
   lungcad/lungs/lumen.py
+  lungcad/lungs/lumps.py
   lungcad/lungs/mask.py
   lungcad/lungs/network.py
   lungcad/lungs/outline.py

@@ -25,9 +25,11 @@ from lungcad.lungs.lobar import lobar_bronchi
 from lungcad.lungs.lobes import LLL, LOBE_NAMES, LUL, RLL, RML, RUL, label_lobes
 from lungcad.lungs.placement import Coverage
 from lungcad.lungs.shapes import Shapes
+from lungcad.lungs.vessels import mark_vessels
 from lungcad.lungs.volume import LungVolume, _middle_eigenvalue
 from lungcad.parenchyma.analysis import measure_densitometry
 from lungcad.phantom import chest_phantom, small_phantom
+from lungcad.scan import Grid
 from lungcad.scan.labels import segment_names
 from lungcad.scan.reading import read_segmentation
 from Testing.lobed_chest import lobed_chest, subject
@@ -118,6 +120,17 @@ def test_vessels_are_marked_and_neither_lung_nor_fissures_are(anatomy):
     assert vessels[deep & (chest.scan.array > -500)].mean() > 0.9
     assert vessels[deep & (chest.scan.array < -750)].mean() < 0.001
     assert vessels[anatomy.boundaries == SEEN].mean() < 0.1
+
+
+@pytest.mark.parametrize("diameter_mm", [6, 10, 16, 25])
+def test_a_nodule_is_no_vessel_but_the_vessel_that_runs_through_it_is(diameter_mm):
+    z, y, x = np.indices((90, 70, 70)) - np.reshape([44.6, 35.3, 34.5], (3, 1, 1, 1))
+    nodule, tube = z**2 + y**2 + x**2 < (diameter_mm / 2) ** 2, y**2 + x**2 < (diameter_mm / 8 + 0.3) ** 2
+    hu = ndimage.gaussian_filter(np.where(nodule | tube, 30.0, -850.0), 0.6)
+    scan, vessels = Scan.from_array(hu, Grid(hu.shape, np.zeros(3), np.eye(3)[::-1])), np.zeros(hu.shape, bool)
+    mark_vessels(scan, LungVolume.of(scan, np.ones(hu.shape, bool)), vessels)
+    assert not vessels[nodule].any()
+    assert vessels[tube & (np.abs(z) > diameter_mm + 4) & (np.abs(z) < 42)].mean() > 0.95
 
 
 def test_the_bronchi_are_named_by_the_tree_where_the_atlas_is_wrong(anatomy):

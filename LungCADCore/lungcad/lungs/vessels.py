@@ -5,6 +5,7 @@ Where a constant names no source, it was chosen by trial on the chests of docs/a
 
 import numpy as np
 
+from lungcad.lungs.lumps import clear_lumps
 from lungcad.lungs.volume import TUBE_UNIT, LungVolume
 from lungcad.numeric.morphology import dilate_by_box
 from lungcad.scan import Scan
@@ -22,16 +23,14 @@ _CORE_WIDTH_MM = 7
 
 
 def mark_vessels(scan: Scan, lung: LungVolume, vessels: np.ndarray) -> None:
-    """Mark the lung's vessels in a mask shaped like `scan.array`, at the scan's own resolution.
-
-    A small solid nodule, or the wall of a bronchus beside its artery, may be marked with them.
-    """
+    """Mark the lung's vessels in a mask shaped like `scan.array`, at the scan's own resolution."""
     # On a noisy scan the threshold rises, to twice the level of the faintest vessels.
     tubes = lung.tubes > max(_LEAST_TUBE_HU_PER_MM2 / TUBE_UNIT, 2 * lung.tube_level)
     near = dilate_by_box(tubes, _CORE_WIDTH_MM) & (lung.values > _CORE_HU)
     near |= dilate_by_box(tubes, _TUBE_WIDTH_MM)
     near &= lung.inside
-    level_hu = np.median(lung.values[::3, ::3, ::3][lung.inside[::3, ::3, ::3]]) + _ABOVE_LUNG_HU
+    lung_hu = float(np.median(lung.values[::3, ::3, ::3][lung.inside[::3, ::3, ::3]]))
+    clear_lumps(lung, lung_hu, near)
     corner = np.rint(scan.grid.to_index(lung.grid.origin)).astype(int)
     sizes = np.minimum((np.array(near.shape) - 0.5) // scan.grid.spacing_mm + 1, scan.grid.shape - corner).astype(int)
     slices, rows, columns = (
@@ -40,5 +39,5 @@ def mark_vessels(scan: Scan, lung: LungVolume, vessels: np.ndarray) -> None:
     box = tuple(map(slice, corner, corner + sizes))
     for index, values, marks in zip(slices, scan.array[box], vessels[box], strict=True):
         marks |= near.take(index, 0, mode="clip").take(rows, 0, mode="clip").take(columns, 1, mode="clip") & (
-            values > level_hu
+            values > lung_hu + _ABOVE_LUNG_HU
         )
