@@ -152,6 +152,17 @@ def test_two_nodules_in_one_outline_on_the_prior_do_not_hide_the_growth_of_one()
     assert assess(confirmed).findings[0].growth.trend == "stable"
 
 
+@pytest.mark.parametrize("today", ["sound", "in doubt too", "measured by rulers"])
+def test_nothing_said_of_todays_outline_settles_the_priors(today):
+    merged, case = made_cases.match(9.4, 9.6), made_cases.marked(9.4)
+    merged = replace(merged, nodule=replace(merged.nodule, doubts=(Doubt("waist", "Why."),)))
+    if today != "sound":
+        case = doubted(case, "waist", rulers=case.findings[0].diameters if today == "measured by rulers" else None)
+    assessed = assess(made_cases.followed(case, y2023=merged)).findings[0]
+    assert assessed.growth is None and assessed.verdict.missing == ("confirmed_outline",)
+    assert (assessed.finding.size.volume_mm3 is not None) == (today == "sound")
+
+
 @pytest.mark.parametrize(("mean_mm", "is_asked"), [(30.4, True), (30.5, False)])
 def test_a_mass_needs_no_type_from_the_size_at_which_fleischner_calls_it_one(mean_mm, is_asked):
     verdict = assess(doubted(made_cases.marked(mean_mm), "rim")).findings[0].verdict

@@ -210,7 +210,7 @@ def _verdict(case: Case, census: Census, finding: Finding, past: History, lesion
 
 
 def _asking(verdict: Verdict, key: str, reasons: list[str]) -> Verdict:
-    return replace(verdict, notes=(*verdict.notes, *reasons), missing=(*verdict.missing, key))
+    return replace(verdict, notes=(*verdict.notes, *reasons), missing=tuple(dict.fromkeys((*verdict.missing, key))))
 
 
 def _type_is_a_guess(case: Case, finding: Finding) -> bool:
@@ -232,6 +232,8 @@ def _open_match(case: Case, finding: Finding, past: History) -> str | None:
         return "prior_size" if finding.prior_category and case.context == "screening" else None
     if past.growth is not None or past.outcome in ("new", "outside coverage"):
         return None
+    if past.outcome == "matched" and finding.prior_doubts:
+        return "confirmed_outline"
     return "confirmed_new" if past.outcome == "absent" else "match"
 
 

@@ -133,8 +133,11 @@ class Finding:
     @property
     def doubts(self) -> tuple[Doubt, ...]:
         """Those of its nodule's, and of its matches on prior scans, that the reader has not settled."""
-        own = self.nodule.doubts if self.nodule else ()
-        return (*(doubt for doubt in own if not self._settles(doubt)), *self.prior_doubts)
+        return (*self._own_doubts, *self.prior_doubts)
+
+    @property
+    def _own_doubts(self) -> tuple[Doubt, ...]:
+        return tuple(doubt for doubt in self.nodule.doubts if not self._settles(doubt)) if self.nodule else ()
 
     @property
     def prior_doubts(self) -> tuple[Doubt, ...]:
@@ -145,11 +148,10 @@ class Finding:
         return tuple(Doubt("border", f"On the prior scan: {text}") for text in texts)
 
     def doubts_of(self, match: Comparison) -> tuple[Doubt, ...]:
-        """The unsettled doubts of a match's size that today's outline does not share. They hide or feign a change."""
+        """The unsettled doubts of a match's size. They hide or feign a change."""
         if self.confirmed_outline or match.outcome != "matched" or match.nodule is None:
             return ()
-        shared = {doubt.kind for doubt in self.nodule.doubts} if self.nodule else set()
-        return tuple(doubt for doubt in match.nodule.doubts if doubt.is_of_size and doubt.kind not in shared)
+        return tuple(doubt for doubt in match.nodule.doubts if doubt.is_of_size)
 
     def meeting(self, match: Comparison | None, before: Comparison | None) -> "Finding":
         """The finding about to get this match in place of another. Its confirmation does not cover new doubts."""
@@ -166,7 +168,12 @@ class Finding:
 
     @property
     def outline_in_doubt(self) -> bool:
+        """Whether the reader has to check an outline, today's or a prior's."""
         return any(not doubt.is_of_type for doubt in self.doubts)
+
+    @property
+    def _volume_in_doubt(self) -> bool:
+        return any(not doubt.is_of_type for doubt in self._own_doubts)
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -182,7 +189,7 @@ class Finding:
         if self.nodule is None:
             return None
         unknown: dict[str, Any] = dict.fromkeys(("volume_mm3", "least_volume_mm3", "solid_volume_mm3", "mass_mg"))
-        return replace(self.nodule.measurements, **unknown) if self.outline_in_doubt else self.nodule.measurements
+        return replace(self.nodule.measurements, **unknown) if self._volume_in_doubt else self.nodule.measurements
 
     @property
     def lobes(self) -> tuple[Lobe, ...]:
@@ -218,7 +225,7 @@ class Finding:
 
     def reportable(self, size: Size) -> Size:
         """A size of this nodule, without its volume and mass while the outline is in doubt."""
-        return replace(size, volume_mm3=None, mass_mg=None) if self.outline_in_doubt else size
+        return replace(size, volume_mm3=None, mass_mg=None) if self._volume_in_doubt else size
 
     @property
     def prior_size(self) -> Size | None:
