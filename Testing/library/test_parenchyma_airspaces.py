@@ -9,7 +9,7 @@ from lungcad.export.parenchyma_text import parenchyma_text
 from lungcad.learning.parenchyma.shipped.lookalikes import lookalikes, with_cysts, with_metal, with_pneumothorax
 from lungcad.learning.parenchyma.shipped.steadiness import emphysema_mask
 from lungcad.lungs.anatomy import Anatomy
-from lungcad.parenchyma.analysis import measure_densitometry
+from lungcad.parenchyma.analysis import measure_densitometry, with_expiration, without_expiration
 from lungcad.parenchyma.margin import measure_margin
 from lungcad.parenchyma.walls import measure_walls
 from lungcad.phantom import chest_phantom
@@ -80,6 +80,15 @@ def test_the_readers_own_mask_can_count_that_air_as_lung(chest):
     assert (
         result.numbers.whole.voxels == np.count_nonzero(chest.lungs) and "your own lung mask" in result.incomparable[0]
     )
+
+
+@pytest.mark.parametrize("own_mask", [False, True])
+def test_a_pneumothorax_on_the_expiration_alone_is_reported(chest, own_mask):
+    exhaled, _ = with_pneumothorax(chest.scan, chest.lungs == 1, 20)
+    lungs = exhaled.grid.image(chest.lungs) if own_mask else None
+    result = with_expiration(measure_densitometry(chest.scan, anatomy=False), exhaled, lungs=lungs)
+    assert says(result, "pneumothorax on the expiratory scan") and says(result, "as trapped air.") == own_mask
+    assert not says(without_expiration(result), "pneumothorax")
 
 
 def test_a_single_slice_shows_its_pneumothorax(chest):

@@ -21,8 +21,12 @@ _SHALLOW = "The lungs empty little. Severe obstruction does that, and so does a 
 _CUT_OFF = "A scan shows only part of the lungs, so the figures of air trapping that depend on the rest are left out."
 _DAMAGED = "A scan is clipped or very noisy, so the figures of air trapping that this would shift are left out."
 _OTHER_LUNG = "The two scans may not show the same lung, so air trapping is left out."
+_PLEURAL_AIR = "Possible pneumothorax on the expiratory scan. Check the images."
+PLEURAL_AIR_LEFT_OUT = f"{_PLEURAL_AIR} It is left out of the expiratory lungs. A bulla can look the same."
+PLEURAL_AIR_COUNTED = f"{_PLEURAL_AIR} What your own lung mask holds of it counts as trapped air."
 REMARKS = (
     *(DEFINITION, _NO_DENSER, _NO_BREATH, _SHALLOW, _CUT_OFF, _DAMAGED, _OTHER_LUNG),
+    *(PLEURAL_AIR_LEFT_OUT, PLEURAL_AIR_COUNTED),
     # Saved results of format 1 may hold this one.
     "The lung reaches the end of the expiratory scan, so the volume change may reflect what each scan covers.",
 )

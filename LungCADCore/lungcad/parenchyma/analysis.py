@@ -131,7 +131,20 @@ class Painting:
         return self.result(anatomy)
 
     def result(self, anatomy: Anatomy | None = None, progress: Progress = unwatched) -> ParenchymaResult:
-        """The finished analysis. `anatomy` is the scan's, if it has become known; `progress` follows finding it."""
+        """The finished analysis.
+
+        Parameters
+        ----------
+        anatomy
+            The scan's, if it has become known meanwhile.
+        progress
+            Told of each step, if the anatomy has yet to be found.
+
+        Raises
+        ------
+        RuntimeError
+            If `paint` has not run to its end.
+        """
         if self._unpainted:
             raise RuntimeError("The painting is not finished.")
         if self._result is None:
@@ -324,10 +337,8 @@ def with_expiration(
     Galban et al., Nature Medicine 2012;18:1711-1715, doi:10.1038/nm.2971. docs/density.md says where this departs from
     it.
     """
-    result, (exhaled, _) = (
-        without_expiration(result),
-        without_pleural_air(Slicing(expiratory), find_lungs(expiratory, lungs), lungs),
-    )
+    result = without_expiration(result)
+    exhaled, pleural_air = without_pleural_air(Slicing(expiratory), find_lungs(expiratory, lungs), lungs)
     response: ResponseMap | NoResponseError | None = None
     if scan is not None:
         if scan.grid.shape != result.grid.shape:
@@ -338,6 +349,8 @@ def with_expiration(
         except NoResponseError as refusal:
             response = refusal
     trapping, said = air_trapping.measure_air_trapping(result, exhaled, response)
+    if pleural_air:
+        said = (air_trapping.PLEURAL_AIR_LEFT_OUT if lungs is None else air_trapping.PLEURAL_AIR_COUNTED, *said)
     result = replace(result, numbers=replace(result.numbers, air_trapping=trapping), notices=result.notices + said)
     if isinstance(response, NoResponseError):
         return replace(result, response_refusal=str(response), notices=(*result.notices, str(response)))
