@@ -122,15 +122,36 @@ def test_vessels_are_marked_and_neither_lung_nor_fissures_are(anatomy):
     assert vessels[anatomy.boundaries == SEEN].mean() < 0.1
 
 
+def vessels_of(solid, ground_glass=False):
+    """What is marked in a block of lung with this solid tissue, in voxels of 1 mm."""
+    hu = ndimage.gaussian_filter(np.where(solid, 30.0, np.where(ground_glass, -620.0, -850.0)), 0.6)
+    scan, vessels = Scan.from_array(hu, Grid(hu.shape, np.zeros(3), np.eye(3)[::-1])), np.zeros(hu.shape, bool)
+    mark_vessels(scan, LungVolume.of(scan, np.ones(hu.shape, bool)), vessels)
+    return vessels
+
+
 @pytest.mark.parametrize("diameter_mm", [6, 10, 16, 25])
 def test_a_nodule_is_no_vessel_but_the_vessel_that_runs_through_it_is(diameter_mm):
     z, y, x = np.indices((90, 70, 70)) - np.reshape([44.6, 35.3, 34.5], (3, 1, 1, 1))
     nodule, tube = z**2 + y**2 + x**2 < (diameter_mm / 2) ** 2, y**2 + x**2 < (diameter_mm / 8 + 0.3) ** 2
-    hu = ndimage.gaussian_filter(np.where(nodule | tube, 30.0, -850.0), 0.6)
-    scan, vessels = Scan.from_array(hu, Grid(hu.shape, np.zeros(3), np.eye(3)[::-1])), np.zeros(hu.shape, bool)
-    mark_vessels(scan, LungVolume.of(scan, np.ones(hu.shape, bool)), vessels)
+    vessels = vessels_of(nodule | tube)
     assert not vessels[nodule].any()
     assert vessels[tube & (np.abs(z) > diameter_mm + 4) & (np.abs(z) < 42)].mean() > 0.95
+
+
+@pytest.mark.parametrize("diameter_mm", [7, 14])
+def test_ground_glass_is_no_vessel_but_a_vessel_within_it_is(diameter_mm):
+    z, y, x = np.indices((40, 40, 40)) - 20
+    glass, tube = z**2 + y**2 + x**2 < (diameter_mm / 2) ** 2, (y - 3) ** 2 + x**2 < 1.5**2
+    assert not vessels_of(False, glass).any()
+    assert vessels_of(tube, glass)[tube & glass].all()
+
+
+@pytest.mark.parametrize("slices", [3, 6, 12])
+def test_a_vessel_that_a_thin_slab_cuts_short_is_no_lump(slices):
+    _, y, x = np.indices((slices, 40, 40)) - 20
+    tube = y**2 + x**2 < 3**2
+    assert vessels_of(tube)[tube].mean() > 0.95
 
 
 def test_the_bronchi_are_named_by_the_tree_where_the_atlas_is_wrong(anatomy):

@@ -29,6 +29,9 @@ class NoLungError(InputError):
         super().__init__(message)
 
 
+TOO_SMALL_A_MASK = "The lung segmentation is empty, or holds only a few voxels or one thin slice."
+
+
 def plausible_lung(overview: Overview) -> np.ndarray:
     """The parts of the network's lung that hold air it is sure of, and that have a body around them.
 
@@ -60,7 +63,7 @@ def check_own_mask(mask: np.ndarray, overview: Overview) -> None:
     """
     size = np.count_nonzero(mask)
     if not size:
-        raise NoLungError("The lung segmentation is empty, or holds only a few voxels.")
+        raise NoLungError(TOO_SMALL_A_MASK)
     lung = overview.lung()
     missed = np.count_nonzero(lung & ~mask)
     body = ndimage.binary_fill_holes(lung | (overview.hu > _BODY_FROM_HU), IN_SLICE)

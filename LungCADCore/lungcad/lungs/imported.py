@@ -11,6 +11,7 @@ import SimpleITK as sitk
 
 from lungcad.errors import InputError
 from lungcad.lungs import LEFT, RIGHT, NoLungError, label_sides
+from lungcad.lungs.checks import TOO_SMALL_A_MASK
 from lungcad.lungs.lobes import LLL, LUL, RLL, RML, RUL, SIDE_OF_LOBE
 from lungcad.scan import Scan
 from lungcad.scan.checks import check_hounsfield
@@ -78,7 +79,7 @@ def read_labels(image: sitk.Image, scan: Scan) -> Labels:
         values = _without_cip_types(values)
     regions = _regions(values, scan)
     if not regions:
-        raise NoLungError("The lung segmentation is empty, or holds only a few voxels.")
+        raise NoLungError(TOO_SMALL_A_MASK)
     words = {label: _words(name, regions[label]) for label, name in names.items() if label in regions}
     lobes = {label: _LOBES_BY_WORDS[own - _FILLERS] for label, own in words.items() if _is_lobe(own)}
     lungs = [label for label, own in words.items() if "lung" in own and own - _FILLERS <= {"right", "left"}]

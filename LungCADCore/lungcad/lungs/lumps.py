@@ -1,7 +1,7 @@
 """Solid lumps in a lung, such as nodules. Their flanks curve like a tube's, so the Hessian takes them for vessels.
 
 A vessel runs on in some direction at nearly its own girth, and a lump does not. In a blurred image, girth shows as
-brightness. The constants are our choice, on the solid LIDC-IDRI nodules and the chests of docs/anatomy.md.
+brightness. The constants are our choice, on the LIDC-IDRI nodules and the chests of docs/anatomy.md.
 """
 
 import numpy as np
@@ -35,10 +35,13 @@ _RAY_MIDDLES = np.rint(_RAY_ENDS * 2 / 3).astype(int)
 def clear_lumps(lung: LungVolume, lung_hu: float, mask: np.ndarray) -> None:
     """Take the lumps out of a mask on the lung's grid. `lung_hu` is the density of its plain parenchyma."""
     tissue, step_mm = (lung.values - np.int16(lung_hu)).clip(0) * lung.inside, 1.0
+    cut = np.array([[lung.inside.take(end, axis).any() for end in (0, -1)] for axis in range(3)])
     for voxel_mm, least in _LEAST_PEAKS.items():
         tissue = resample(tissue, [np.arange(0, n, voxel_mm / step_mm) for n in tissue.shape])
         step_mm = voxel_mm
-        blurred = framed(gaussian(tissue, _BLUR_VOXELS, "constant", truncate=2), _REACH)
+        # Where the scan cuts the lung, all that it cuts runs on. Elsewhere there is nothing beyond the lung.
+        blurred = np.pad(gaussian(tissue, _BLUR_VOXELS, "nearest", truncate=2), _REACH * cut, "edge")
+        blurred = np.pad(blurred, _REACH * ~cut)
         for centre in _lump_centres(blurred, least * -lung_hu):
             middle, reach = (centre - _REACH) * voxel_mm, _REACH * voxel_mm
             box = tuple(
@@ -50,9 +53,9 @@ def clear_lumps(lung: LungVolume, lung_hu: float, mask: np.ndarray) -> None:
 
 
 def _lump_centres(blurred: np.ndarray, least: float) -> np.ndarray:
-    """The voxels of the peaks above `least` from which no ray stays bright. The array has a frame of zeros."""
+    """The voxels of the peaks above `least` from which no ray stays bright. The array's frame holds none."""
     flat, strides = blurred.ravel(), np.array(blurred.strides) // blurred.itemsize
-    peaks = np.flatnonzero(flat > max(least, 0))
+    peaks = np.flatnonzero(framed(blurred[(slice(_REACH, -_REACH),) * 3] > least, _REACH))
     for offset in _NEIGHBOURS @ strides:
         peaks = peaks[flat[peaks] >= flat[peaks + offset]]
     ends, middles = (flat[peaks[:, None] + steps @ strides] for steps in (_RAY_ENDS, _RAY_MIDDLES))
