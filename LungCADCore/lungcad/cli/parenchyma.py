@@ -36,7 +36,7 @@ def parenchyma(
     ] = "default",
     stride: Annotated[
         int | None,
-        typer.Option(metavar="PIXELS", help="Between windows; 1 gives each pixel its own. About 3 mm if unset."),
+        typer.Option(metavar="PIXELS", help="Between windows; 1 gives each pixel its own. 3 to 5 mm if unset."),
     ] = None,
     harmonise: Annotated[bool, typer.Option(help="Correct offset, sharpness and noise before labelling.")] = True,
     lungs: Annotated[Path | None, typer.Option(metavar="FILE", help="Your own lung mask.")] = None,
