@@ -78,9 +78,9 @@ def _fit_weights(subjects: list[np.ndarray], cells: tuple[int, ...]) -> tuple[np
     # A subject's design matrix turns the weights into the heights at its points.
     designs = [np.einsum("pi,pj->pij", rows, columns).reshape(len(rows), -1) for rows, columns in bases]
     knots = tuple(basis.shape[1] for basis in bases[0])
-    places_mm = np.argwhere(np.ones(knots)) * KNOT_CELLS * CELL_MM
+    knots_pos = np.argwhere(np.ones(knots)) * KNOT_CELLS * CELL_MM
     # The Matérn 3/2 covariance of two knots d apart is sd^2 (1 + sqrt(3) d / length) exp(-sqrt(3) d / length).
-    gaps = np.sqrt(3) * np.linalg.norm(places_mm[:, None] - places_mm, axis=2)
+    gaps = np.sqrt(3) * np.linalg.norm(knots_pos[:, None] - knots_pos, axis=2)
     smooth = np.sum([sd**2 * (1 + gaps / length) * np.exp(-gaps / length) for sd, length in _SMOOTH_SURFACE], axis=0)
     mean, covariance = np.zeros(len(smooth)), smooth
     for _ in range(_ROUNDS):

@@ -27,7 +27,10 @@ _FOLDS = 2
 """The marked scans are measured in this many groups, each by a network that was trained without it."""
 _THIN_MM = 1.5
 """Scans with slices closer than this are reported apart."""
-_RECIPE = ("learning/lobes/fitting.py", "learning/lobes/voting.py", "lungs/votes.py", "lungs/volume.py")
+_RECIPE = (
+    *(f"learning/lobes/{name}.py" for name in ("fitting", "labels", "subjects", "voting")),
+    "lungs/*.py",
+)
 """The files that the model depends on. After a change to their code, it must be rebuilt."""
 _CREDIT = (
     "Chests from The Cancer Imaging Archive: see NOTICE. Fissure points from "

@@ -24,6 +24,7 @@ from lungcad.parenchyma.model import ParenchymaModel
 
 _CODE = (
     "numeric/texture/*.py",
+    "lungs/*.py",
     *(f"parenchyma/{name}.py" for name in ("*features", "air", "classifiers", "harmonise", "sharpness")),
     *(f"learning/parenchyma/{name}.py" for name in ("cutting", "folds", "training", "variation")),
     *(f"learning/parenchyma/shipped/{name}.py" for name in ("chests", "donors", "patches", "recipes", "validation")),
