@@ -145,20 +145,21 @@ def _calls(compared: Sequence[Compared]) -> str:
         [name, len(found), *(f"{share:.1%}" for share in np.mean(found, axis=0))] for name, found in outcomes.items()
     ]
     header = ["Nodule", "Pairs", '"Larger"', '"No certain change"', "Growing row of Lung-RADS", "Diameters alone"]
-    return table(header, sorted(rows, key=lambda row: (str(row[0]).startswith("Grown"), row[0])))
+    return table([*header, "Outline asked"], sorted(rows, key=lambda row: (str(row[0]).startswith("Grown"), row[0])))
 
 
 def _outcome(one: Compared) -> tuple[bool, ...]:
     finding = assessed(one)
     assert finding.growth
     plain_mm = one.now.nodule.measurements.diameters.mean_mm - one.prior.nodule.measurements.diameters.mean_mm
-    trend = finding.growth.trend
-    return trend == "grown", trend == "unsure", ", growing," in finding.verdict.rule, plain_mm > 1.5
+    trend, is_growing = finding.growth.trend, ", growing," in finding.verdict.rule
+    asked = replace(finding.finding, confirmed_outline=False).outline_in_doubt
+    return trend == "grown", trend == "unsure", is_growing, plain_mm > 1.5, asked
 
 
 def assessed(one: Compared) -> FindingAssessment:
-    """The pair as a screening case, six months apart."""
+    """The pair as a screening case, six months apart, once the reader has confirmed any doubtful outline."""
     case = Case(ScanFacts(study_date=date(2025, 7, 1)), "screening", prior_scan=ScanFacts(study_date=date(2025, 1, 1)))
     match = Comparison("matched", one.prior.nodule.center, "", one.prior.nodule, pair=one.pair)
     finding = replace(case.new_finding(one.now.nodule.center), nodule=one.now.nodule, comparison=match)
-    return assess(case.with_finding(finding)).findings[0]
+    return assess(case.with_finding(replace(finding, confirmed_outline=True))).findings[0]
