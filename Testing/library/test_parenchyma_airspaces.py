@@ -10,6 +10,8 @@ from lungcad.learning.parenchyma.shipped.lookalikes import lookalikes, with_cyst
 from lungcad.learning.parenchyma.shipped.steadiness import emphysema_mask
 from lungcad.lungs.anatomy import Anatomy
 from lungcad.parenchyma.analysis import measure_densitometry, with_expiration, without_expiration
+from lungcad.parenchyma.dense_streaks import find_dense_streaks
+from lungcad.parenchyma.lattice import Lattice
 from lungcad.parenchyma.margin import measure_margin
 from lungcad.parenchyma.walls import measure_walls
 from lungcad.phantom import chest_phantom
@@ -146,6 +148,16 @@ def test_streaks_are_no_emphysema_if_they_point_at_metal(chest):
     assert np.mean(emphysema_mask(result)[dark]) < 0.08 and result.numbers.bullae == () and says(result, "Dark streaks")
     without_metal = Scan.from_array(np.minimum(scan.array, 1000), scan.grid)
     assert np.mean(emphysema_mask(labelled(chest, without_metal))[dark]) > 0.5
+
+
+def test_holes_that_a_faint_streak_runs_through_are_no_streak():
+    down, across = np.indices((1, 60, 120))[1:]
+    holes = (np.hypot(down - 30, across - 60) < 4) | (np.hypot(down - 30, across - 76) < 4)
+    streak = np.abs(down - 30) < 3
+    own = np.where(np.hypot(down - 30, across - 5) < 4, 3000, np.where(streak, -900, -850))
+    lattice, lung, corner = Lattice(own.shape, np.ones(3), 1.0), across > 15, np.zeros(2)
+    assert not find_dense_streaks(holes, np.where(holes, -985, own), lung, own, corner, lattice).any()
+    assert find_dense_streaks(holes, own, lung, own, corner, lattice)[holes].all()
 
 
 def test_a_fading_patch_beside_the_heart_is_withheld_and_a_sharp_cyst_there_is_not(chest):

@@ -22,6 +22,8 @@ _ASIDE_MM = (6.0, 12.0)
 """Where the flanks of a narrow streak and of a wide one are read."""
 _DEPTH_HU, _FEWEST_DARK, _DARK_SHARE = 30, 6, 0.75
 """This many of the line's points within the lung, and this share of them, lie this far below both flanks."""
+_EVEN_HU = 35
+"""A streak's darkest point lies within this of its middle value. A darker one is a hole that the line runs through."""
 _BELOW_AIR_HU = -1012
 """No lung reads this over 3 by 3 cells, whose noise is about 4 HU."""
 _WIDE_MM, _CROSSED_SHARE = 4.0, 0.4
@@ -76,4 +78,6 @@ def _dark_lines(hu: np.ndarray, points: np.ndarray, source: np.ndarray, cell_mm:
         depths_hu = np.minimum(beside(-aside_mm), beside(aside_mm)) - middle
         dark, seen = np.sum(depths_hu > _DEPTH_HU, axis=0), np.isfinite(depths_hu).sum(axis=0)
         found |= (dark >= _FEWEST_DARK) & (dark >= _DARK_SHARE * seen)
+    troughs = middle[:, found]
+    found[found] = np.nanmedian(troughs, axis=0) - np.nanmin(troughs, axis=0) < _EVEN_HU
     return tuple(np.rint(line[found]).astype(int).clip(0, np.subtract(hu.shape, 1)).T)
