@@ -50,6 +50,8 @@ def run():
     ours_s, peer_s = seconds(partial(lung_labels, thin), 3), seconds(partial(threshold_mask, thin.image))
     yield Timing("Lung mask, 304 slices", ours_s, "SimpleITK threshold and closing", peer_s, target=2)
     yield Timing("Lung mask, one slice", seconds(partial(lung_labels, chest.crop(np.s_[80:81, :, :])), 3))
+    finer_s = seconds(partial(lung_labels, with_slices(chest, 3040)))
+    yield Timing("Lung mask, the same chest in 3,040 slices", finer_s, "ten times our 304", 10 * ours_s, target=1)
     tall = Scan.from_array(np.tile(thin.array, (10, 1, 1)), replace(thin.grid, shape=(3040, *thin.grid.shape[1:])))
     yield Timing("Lung mask, 3,040 slices (ten chests)", seconds(partial(lung_labels, tall)))
     yield Timing("Generate the phantom", seconds(chest_phantom))
