@@ -104,6 +104,35 @@ def test_a_corrected_outline_is_measured_alike_with_its_match_again(reader, scan
     assert reader.finding.comparison.pair.now.diameters.mean_mm == pytest.approx(15, abs=1.2)
 
 
+def with_solid_balls(*balls):
+    """The slab with a nodule for each (centre, diameter)."""
+    scan = phantom().scan.crop(SLAB)
+    points = scan.grid.to_lps(np.moveaxis(np.indices(scan.grid.shape), 0, -1))
+    depth_mm = np.max([diameter_mm / 2 - np.linalg.norm(points - at, axis=-1) for at, diameter_mm in balls], axis=0)
+    hu = scan.array + np.clip(depth_mm + 0.5, 0, 1) * np.maximum(30 - scan.array, 0)
+    return Scan.from_array(hu.astype(np.int16), scan.grid)
+
+
+def test_two_nodules_in_the_priors_outline_give_no_change_until_it_is_corrected(host):
+    grown, neighbour = np.array([(-78.0, -8.0, -20.0), (-71.6, -8.0, -20.0)])
+    prior = with_solid_balls((grown, 6.8), (neighbour, 6.4))
+    reader = Reader(host, host.add_scan(with_solid_balls((grown, 9.8))))
+    reader.click(grown)
+    reader.type("scanDate", "2024-01-15")
+    reader.press("screening")
+    add_prior(reader, {"2023-01-15": prior}, "2023-01-15")
+    reader.press("acceptButton")
+    assert (reader.column("Change"), reader.column("Category")) == (["matched"], ["4A?"])
+    assert "On the prior scan: It has a waist" in reader.text("noduleRule")
+    assert reader.find("confirmOutlineButton").visible and not reader.find("partNoduleButton").visible
+
+    reader.edit("editPriorButton").erase(ball(prior.grid, grown + 1.125 * (neighbour - grown), 8.5))
+    reader.done()
+    assert reader.finding.comparison.pair.prior.diameters.mean_mm == pytest.approx(6.8, abs=0.5)
+    assert "larger" in reader.text("comparison") and reader.column("Category")[0].startswith("4B")
+    assert not reader.find("confirmOutlineButton").visible
+
+
 @pytest.mark.parametrize("upset", ["close", "delete the CT", "delete the prior", "switch modules"])
 def test_an_upset_during_the_comparison_harms_nothing(host, upset):
     part = phantom().scan.crop(np.s_[15:55, ::2, ::2])
