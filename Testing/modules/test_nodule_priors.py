@@ -7,7 +7,7 @@ import pytest
 import slicer
 
 from lungcad import Scan
-from lungcad.phantom import resized, small_phantom
+from lungcad.phantom import PlantedNodule, resized, small_phantom
 from LungCADCoreLib import application
 from LungCADCoreLib.coordinates import flip
 from LungNoduleCADLib.display import slices
@@ -106,15 +106,11 @@ def test_a_corrected_outline_is_measured_alike_with_its_match_again(reader, scan
 
 def with_solid_balls(*balls):
     """The slab with a nodule for each (centre, diameter)."""
-    scan = phantom().scan.crop(SLAB)
-    points = scan.grid.to_lps(np.moveaxis(np.indices(scan.grid.shape), 0, -1))
-    depth_mm = np.max([diameter_mm / 2 - np.linalg.norm(points - at, axis=-1) for at, diameter_mm in balls], axis=0)
-    hu = scan.array + np.clip(depth_mm + 0.5, 0, 1) * np.maximum(30 - scan.array, 0)
-    return Scan.from_array(hu.astype(np.int16), scan.grid)
+    return small_phantom(nodules=[PlantedNodule("solid", *each) for each in balls]).scan.crop(SLAB)
 
 
 def test_two_nodules_in_the_priors_outline_give_no_change_until_it_is_corrected(host):
-    grown, neighbour = np.array([(-78.0, -8.0, -20.0), (-71.6, -8.0, -20.0)])
+    grown, neighbour = (-78.0, -8.0, -20.0), (-72.3, -8.0, -20.0)
     prior = with_solid_balls((grown, 6.8), (neighbour, 6.4))
     reader = Reader(host, host.add_scan(with_solid_balls((grown, 9.8))))
     reader.click(grown)
@@ -126,7 +122,7 @@ def test_two_nodules_in_the_priors_outline_give_no_change_until_it_is_corrected(
     assert "On the prior scan: It has a waist" in reader.text("noduleRule")
     assert reader.find("confirmOutlineButton").visible and not reader.find("partNoduleButton").visible
 
-    reader.edit("editPriorButton").erase(ball(prior.grid, grown + 1.125 * (neighbour - grown), 8.5))
+    reader.edit("editPriorButton").erase(ball(prior.grid, np.add(neighbour, (0.8, 0, 0)), 8.5))
     reader.done()
     assert reader.finding.comparison.pair.prior.diameters.mean_mm == pytest.approx(6.8, abs=0.5)
     assert "larger" in reader.text("comparison") and reader.column("Category")[0].startswith("4B")
