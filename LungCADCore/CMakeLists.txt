@@ -40,7 +40,9 @@ set(MODULE_PYTHON_SCRIPTS
   lungcad/case/prior.py
   lungcad/case/proposals.py
   lungcad/case/questions.py
-  lungcad/case/reading.py
+  lungcad/case/reading/__init__.py
+  lungcad/case/reading/comparing.py
+  lungcad/case/reading/outlining.py
   lungcad/cli/__init__.py
   lungcad/cli/anatomy.py
   lungcad/cli/app.py
