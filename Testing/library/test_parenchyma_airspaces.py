@@ -64,6 +64,21 @@ def test_a_pneumothorax_is_no_lung_and_the_report_says_so(chest, gap_mm, reach_m
     assert "pneumothorax on the right" in result.incomparable[0] and result.incomparable[0] in parenchyma_text(result)
 
 
+def test_a_film_of_air_that_slips_between_the_cells_is_a_pneumothorax(chest):
+    scan, air = with_pneumothorax(chest.scan, chest.lungs == 1, 3, 30)
+    result = label_parenchyma(scan, anatomy=False)
+    assert says(result, "pneumothorax on the right") and np.mean(emphysema_mask(result)[air]) < 0.02
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (9, 10), (11, 12)])
+def test_a_cell_holds_exactly_the_pixels_that_it_spreads_over(shape):
+    lattice = Lattice((1, *shape), np.array([np.inf, 0.6, 0.9]), 2)
+    for pixel in np.eye(np.prod(shape), dtype=bool).reshape(-1, *shape):
+        cells = lattice.any_in_slice(pixel)
+        assert cells.shape == lattice.sampled_in_slice(pixel).shape and cells.sum() == 1
+        assert lattice.spread_over_slice(cells[None], 0)[pixel].all()
+
+
 @pytest.mark.parametrize("held", [True, False], ids=["in the lung mask", "outside it"])
 def test_densitometry_leaves_out_a_pneumothorax_and_gives_its_volume(chest, held):
     scan, air = with_pneumothorax(chest.scan, chest.lungs == 2, 25)

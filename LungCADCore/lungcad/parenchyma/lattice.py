@@ -38,6 +38,11 @@ class Lattice:
         """`sampled`, of one slice."""
         return pixels[self.first[1] :: self.strides[1], self.first[2] :: self.strides[2]]
 
+    def any_in_slice(self, mask: np.ndarray) -> np.ndarray:
+        """The cells that hold any pixel of one slice's mask."""
+        rows, columns = (np.arange(self.first[a], self._shape[a], self.strides[a]) - self.first[a] for a in (1, 2))
+        return np.logical_or.reduceat(np.logical_or.reduceat(mask, rows, 0), columns, 1)
+
     def spread(self, cells: np.ndarray) -> np.ndarray:
         """Each voxel gets the value of its cell."""
         return self._spread_along(self._spread_along(self._spread_along(cells, -1), -2), -3)

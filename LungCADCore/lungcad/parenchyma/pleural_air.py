@@ -19,9 +19,11 @@ from lungcad.parenchyma.lattice import AROUND_IN_SLICE, CELL_MM, Lattice, beside
 from lungcad.parenchyma.opacities import SOLID_HU
 from lungcad.parenchyma.pleural_shape import STRAND_MM, looks_pleural
 
-_LEVELS = ((-925, 0.0), (EMPHYSEMA_HU, 2.0), (-965, 4.0))
-"""Spaces are sought below each level, after an opening by its radius in mm. Blur lifts a film of 3 mm to the first
-level. The openings part a pneumothorax from the emphysema that it touches."""
+_FILM_HU = -925
+"""Blur lifts a film of 3 mm to this level."""
+_LEVELS = ((_FILM_HU, 0.0), (EMPHYSEMA_HU, 2.0), (-965, 4.0))
+"""Spaces are sought below each level, after an opening by its radius in mm. The openings part a pneumothorax from the
+emphysema that it touches."""
 _SEARCH_STEP_MM = 6.0
 """Slices this far apart are searched first, which clears most scans."""
 _WALL_MM, _SHORTEST_MM = 6.0, 25.0
@@ -72,6 +74,7 @@ class _Chest:
         own, lungs = (density.slicing.view(array) for array in (density.slicing.scan.array, density.lungs))
         self.lattice = lattice = Lattice((len(slices), *lungs.shape[1:]), spacing_mm, CELL_MM)
         slices = slices[lattice.first[0] :: lattice.strides[0]]
+        self._holds_air = np.array([lattice.any_in_slice(density.slice(index) < _FILM_HU) for index in slices])
         self.sides, self.own_hu, hu = (
             np.array([lattice.sampled_in_slice(layer(index)) for index in slices])
             for layer in (lungs.__getitem__, own.__getitem__, density.slice)
@@ -92,12 +95,20 @@ class _Chest:
     def pleural_air(self, known: np.ndarray | None = None) -> np.ndarray:
         """The cells of its empty middle, with those that are known already."""
         found = np.zeros(self.hu.shape, bool) if known is None else known.copy()
+        for box, space in self._spaces():
+            if not found[box][space].all() and self._is_pleural(box, space):
+                found[box] |= space
+        return found
+
+    def _spaces(self) -> Iterator[tuple[tuple[slice, ...], np.ndarray]]:
+        """The box and the mask of each space that may be pleural air. They may overlap."""
         for level_hu, radius_mm in _LEVELS:
             air = self.inside & (self.hu < level_hu)
-            for box, space in self._along_wall(self.lattice.opened(air, radius_mm) if radius_mm else air):
-                if not found[box][space].all() and self._is_pleural(box, space):
-                    found[box] |= space
-        return found
+            yield from self._along_wall(self.lattice.opened(air, radius_mm) if radius_mm else air)
+        # A film thinner than a cell misses the middles of some cells, so any air in a cell joins its pieces.
+        air = self.inside & (self.hu < _FILM_HU)
+        for box, joined in self._along_wall(air | (self.inside & self._holds_air)):
+            yield box, joined & air[box]
 
     def _along_wall(self, air: np.ndarray) -> Iterator[tuple[tuple[slice, ...], np.ndarray]]:
         """The box and the mask of each connected space that is long enough."""
